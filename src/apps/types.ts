@@ -1,0 +1,252 @@
+import type {
+  AppDescription,
+  AppManifest,
+  Classification,
+  LoadedApp,
+  Maturity,
+  StoredCode,
+  Visibility,
+} from "../loader/types.ts";
+
+/** Neither field: global. `tenant` alone: that tenant's. Both: one user's. `""` counts as absent. */
+export interface OwnerScope {
+  tenant?: string;
+  subject?: string;
+}
+
+export type Origin = { kind: "local" } | { kind: "federated"; upstream: string };
+
+export interface AppVersion extends AppDescription {
+  id: string;
+  version: string;
+  /** Hex sha-256 of the canonical `{ manifest, actions, auth }`. */
+  digest: string;
+  sourceRef: string;
+  origin: Origin;
+  registeredAt: string;
+  /** Reserved by the RFC: kept, never interpreted. */
+  signature?: unknown;
+  attestations?: unknown;
+}
+
+/** The host's policy, laid over the publisher's classification. */
+export type LifecycleOverlay = Classification;
+
+/** A key given as `null` or `undefined` clears that field; an absent key leaves it. */
+export type OverlayPatch = { [Field in keyof LifecycleOverlay]?: LifecycleOverlay[Field] | null };
+
+export interface EffectiveClassification {
+  maturity: Maturity;
+  visibility: Visibility;
+  successor?: string;
+}
+
+interface AppState {
+  id: string;
+  /** `{}` for a global app. */
+  owner: OwnerScope;
+  versionCount: number;
+  overlay: LifecycleOverlay;
+  effective: EffectiveClassification;
+  registeredAt: string;
+  updatedAt: string;
+}
+
+export interface RegisteredApp extends AppState {
+  latest: AppVersion;
+}
+
+/** What a catalog page shows. The descriptive fields are those of the latest version. */
+export interface AppSummary extends AppState {
+  version: string;
+  name: string;
+  displayName: string;
+  description: string;
+  categories: readonly string[];
+  /** The ids of the declared interfaces. */
+  interfaces: readonly string[];
+}
+
+export type AppSort = "name" | "-name" | "recent" | "-recent";
+
+export interface ListQuery {
+  /** A literal substring of the id, name or display name, ignoring case and accents. */
+  q?: string;
+  category?: string;
+  interface?: string;
+  maturity?: Maturity;
+  /** Default: public and unlisted. */
+  visibility?: readonly Visibility[];
+  /** Exactly these apps, in one page, in order of first mention. `limit`, `cursor` and `sort` are ignored. */
+  ids?: readonly string[];
+  sort?: AppSort;
+  /** Default 50, clamped to 1…200. */
+  limit?: number;
+  cursor?: string;
+}
+
+export interface SummaryQuery extends ListQuery {
+  /** Also count the whole match. */
+  counts?: boolean;
+}
+
+export interface Page<T> {
+  items: T[];
+  nextCursor?: string;
+}
+
+export interface SummaryPage extends Page<AppSummary> {
+  total?: number;
+  /** Category name → matching apps. */
+  categories?: Record<string, number>;
+}
+
+/** Whose apps a call concerns. With neither field, global apps only. */
+export interface ScopeOpts {
+  caller?: OwnerScope;
+  unscoped?: boolean;
+}
+
+/** The host's entitlement filter. It hides global apps only. */
+export interface ReadPolicy {
+  blocked?: readonly string[];
+  allowOnly?: readonly string[];
+}
+
+export interface ReadOpts extends ScopeOpts {
+  /** See every write that resolved before this call, at the cost of a round trip. */
+  fresh?: boolean;
+  policy?: ReadPolicy;
+}
+
+export interface RemoveOpts extends ScopeOpts {
+  version?: string;
+  allVersions?: boolean;
+}
+
+export interface WatchOpts extends ScopeOpts {
+  signal?: AbortSignal;
+}
+
+export type ChangeType = "registered" | "latest" | "overlay" | "removed";
+
+/** `reset` stands for any number of changes that the watcher missed: read again what you rely on. */
+export type ChangeEvent = { type: ChangeType; id: string } | { type: "reset"; id?: undefined };
+
+export interface PutVersionInput {
+  version: AppVersion;
+  /** Default true. A first version is always latest. */
+  promoteToLatestIfHigher?: boolean;
+  owner?: OwnerScope;
+  /** Stored and removed with the version, by stores that implement `locate` and `getCode`. */
+  code?: StoredCode;
+}
+
+export interface PutVersionResult {
+  /** The stored version: the earlier one, when `registered` is false. */
+  version: AppVersion;
+  registered: boolean;
+  latestAdvanced: boolean;
+  /** Present, and true, when `code` was given and the version was already stored with other code. */
+  codeChanged?: boolean;
+}
+
+/** One stored version. `writeId` names the write that stored it, so it never stands for other content. */
+export interface VersionRef {
+  id: string;
+  version: string;
+  writeId: string;
+}
+
+export interface DataStore {
+  putVersion(input: PutVersionInput): Promise<PutVersionResult>;
+  setLatest(id: string, version: string, opts?: ScopeOpts): Promise<void>;
+  getLatest(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined>;
+  getVersion(id: string, version: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
+  listLatest(query?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>>;
+  /** Highest SemVer first. */
+  listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]>;
+  /** Gives the number of versions removed. */
+  remove(id: string, opts: RemoveOpts): Promise<number>;
+  patchOverlay(id: string, patch: OverlayPatch, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+
+  // Optional capabilities. The registry does without each, as docs/datastore.md describes.
+
+  /** Declares that the store keeps `owner` and applies `opts` (scope and policy) to every operation. */
+  readonly supportsOwners?: boolean;
+  listSummaries?(query?: SummaryQuery, opts?: ReadOpts): Promise<SummaryPage>;
+  watch?(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent>;
+  resolve?(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
+  /**
+   * The version that `wanted` (exact, a range, or `undefined` for latest) selects. Fails with
+   * `unknown_app` or `unknown_version`. It is on the path of every `load`, so it may answer synchronously.
+   */
+  locate?(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef>;
+  /** A located version with its code, if it has any; `undefined` once it has been removed. */
+  getCode?(ref: VersionRef): Promise<{ version: AppVersion; code?: StoredCode } | undefined>;
+}
+
+export interface StoreStats {
+  /** Reads answered from memory, and reads that waited for Redis. */
+  hits: number;
+  misses: number;
+  /** Encoded size of the cached bodies. */
+  cacheBytes: number;
+  /** Apps in the local index. */
+  apps: number;
+  /** The last change that this store has applied or seen. */
+  revision: number;
+  /** Time since the last sync that reached the head was sent; 0 where there is no mirror. */
+  leaseAgeMs: number;
+  /** Times that the mirror was built again after the first. */
+  rebuilds: number;
+}
+
+export interface RegisterOpts {
+  owner?: OwnerScope;
+  origin?: Origin | Origin["kind"];
+  /** `false` stores the version without moving `latest`. */
+  promote?: boolean;
+}
+
+export interface RegisterResult extends PutVersionResult {
+  /** The description was already stored, with other code. The stored code stays; `refresh` replaces it. */
+  codeChanged: boolean;
+}
+
+export interface RefreshOpts extends ScopeOpts {
+  versionBump?: "patch" | "minor" | "major";
+}
+
+export interface RefreshResult extends RegisterResult {
+  bumped: boolean;
+  /** The version that the source declares. */
+  sourceVersion: string;
+}
+
+export interface LoadOpts extends ReadOpts {
+  /** Exact or an npm range. Default: latest. */
+  version?: string;
+}
+
+export type PackEntryResult =
+  | { path: string; ok: true; result: RegisterResult }
+  | { path: string; ok: false; error: { code: string; message: string }; optional?: boolean };
+
+export interface PackOpts {
+  /** Only the entries with exactly these paths. */
+  paths?: readonly string[];
+  owner?: OwnerScope;
+  /** Called as each entry finishes, which need not be in file order. */
+  onProgress?(progress: { done: number; total: number; entry: PackEntryResult }): void;
+}
+
+export interface RegistryHooks {
+  /** Gives the folder for a source reference. */
+  resolveSource?(ref: string): Promise<string>;
+  loadAppFn?(dir: string): Promise<LoadedApp>;
+  /** Gives the manifest to digest and store. */
+  transformManifest?(input: { loadedApp: LoadedApp; manifest: AppManifest }): Promise<AppManifest>;
+  /** The clock for a version's `registeredAt`. */
+  now?(): Date;
+}

@@ -1,0 +1,55 @@
+export type RegistryErrorCode =
+  | "unknown_app"
+  | "unknown_version"
+  | "version_conflict"
+  | "id_taken"
+  | "unsupported_origin"
+  | "no_versions_remaining"
+  | "forbidden"
+  | "invalid_query"
+  | "invalid_cursor"
+  | "invalid_app"
+  | "source_error"
+  | "manifest_id_mismatch"
+  | "manifest_version_mismatch"
+  | "digest_mismatch"
+  | "too_large"
+  | "unavailable"
+  | "storage_error";
+
+/** Every failure of the app registry. The message names the cause and the remedy. */
+export class RegistryError extends Error {
+  override readonly name = "RegistryError";
+  readonly code: RegistryErrorCode;
+  /** Whether the same call may succeed later with nothing changed by the caller. */
+  readonly retryable: boolean;
+
+  constructor(code: RegistryErrorCode, message: string, options?: ErrorOptions & { retryable?: boolean }) {
+    super(message, options);
+    this.code = code;
+    this.retryable = options?.retryable ?? code === "unavailable";
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const MAX_QUOTED_LENGTH = 120;
+
+/** A user's value as it may appear in a message: short, on one line, with no terminal escapes. */
+export function quote(value: unknown): string {
+  if (typeof value === "function") return "a function";
+  if (typeof value === "object" && value !== null) return Array.isArray(value) ? "an array" : "an object";
+  if (typeof value !== "string") return String(value);
+  const shown = value.length > MAX_QUOTED_LENGTH ? `${value.slice(0, MAX_QUOTED_LENGTH)}…` : value;
+  return printable(JSON.stringify(shown));
+}
+
+/** Spells out control and direction characters, so that text stays text on a terminal or in a log. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

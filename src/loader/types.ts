@@ -1,0 +1,74 @@
+export type Maturity = "alpha" | "beta" | "stable" | "deprecated";
+export type Visibility = "private" | "unlisted" | "public";
+
+export interface Classification {
+  maturity?: Maturity;
+  visibility?: Visibility;
+  successor?: string;
+}
+
+/** The fields that the registry relies on. Any other field is kept as it comes. */
+export interface AppManifest {
+  id: string;
+  name: string;
+  displayName: string;
+  version: string;
+  description?: string;
+  categories?: readonly string[];
+  classification?: Classification;
+  [field: string]: unknown;
+}
+
+interface Keyed {
+  key: string;
+  [field: string]: unknown;
+}
+
+export interface Action extends Keyed {}
+export interface Auth extends Keyed {}
+export interface Trigger extends Keyed {}
+export interface HealthCheck extends Keyed {}
+
+export interface InterfaceDeclaration {
+  interfaceId: string;
+  [field: string]: unknown;
+}
+
+/** What an app says about itself, as plain JSON. The digest covers the first three fields. */
+export interface AppDescription {
+  manifest: AppManifest;
+  actions: readonly Action[];
+  auth: readonly Auth[];
+  triggers?: readonly Trigger[];
+  health?: readonly HealthCheck[];
+  interfaces?: readonly InterfaceDeclaration[];
+}
+
+export type AppCode =
+  | { kind: "exec"; sha256: string; code: string }
+  | { kind: "dir"; dir: string; entryPath: string; sharedDirs?: readonly string[] };
+
+/** A runnable app, in the shape that the w6w runtime's `invoke` takes. */
+export interface LoadedApp {
+  code: AppCode;
+  manifest: AppManifest;
+  actions: ReadonlyMap<string, { definition: Action }>;
+  auths: readonly { auth: Auth; hooks: ReadonlySet<string> }[];
+  triggers: ReadonlyMap<string, { trigger: Trigger; hooks: ReadonlySet<string> }>;
+  healthChecks: ReadonlyMap<
+    string,
+    { check: HealthCheck; hasHook: boolean; netAllowlist: readonly string[] }
+  >;
+  interfaces: readonly InterfaceDeclaration[];
+  netAllowlist: readonly string[];
+}
+
+/** Plain JSON that, with a version's description, makes its `LoadedApp` without running any app code. */
+export interface StoredCode {
+  /** The text of one ES module with no imports. */
+  bundle: string;
+  /** Hex sha-256 of `bundle`. */
+  sha256: string;
+  /** Hex sha-256 of the input files' relative paths and text, line ends aside. */
+  sourceDigest: string;
+}
