@@ -71,4 +71,18 @@ export interface StoredCode {
   sha256: string;
   /** Hex sha-256 of the input files' relative paths and text, line ends aside. */
   sourceDigest: string;
+  /** The hook names of each auth method, in the description's order. */
+  authHooks: readonly (readonly string[])[];
+  /** The hook names of each trigger, in the description's order. */
+  triggerHooks: readonly (readonly string[])[];
+  /** Whether each health check has a hook, in the description's order. */
+  checkHasHook: readonly boolean[];
+  /** Each action's `ports`, or `null`, before the manifest's were merged in. Absent if the manifest has none. */
+  ownPorts?: readonly unknown[];
+}
+
+/** An app's folder, and the source around it that its files may not leave. Both are absolute. */
+export interface AppFolder {
+  root: string;
+  dir: string;
 }

@@ -1,0 +1,15 @@
+export const MIB = 2 ** 20;
+
+export const MAX_DESCRIPTION_BYTES = 4 * MIB;
+export const MAX_BUNDLE_BYTES = 8 * MIB;
+/** All the files that go into one bundle, comments and types included. */
+export const MAX_INPUT_BYTES = 32 * MIB;
+/** One `package.json`, manifest or pack file. */
+export const MAX_JSON_FILE_BYTES = 8 * MIB;
+/** Bundling and evaluating one app. */
+export const MAX_DESCRIBE_MS = 5000;
+export const MAX_SANDBOX_BYTES = 128 * MIB;
+export const MAX_ARCHIVE_BYTES = 512 * MIB;
+export const MAX_ARCHIVE_FILES = 100_000;
+
+export const TOO_SLOW = `it was still loading after ${MAX_DESCRIBE_MS / 1000} s. Move slow work into a hook`;

@@ -1,0 +1,105 @@
+import { type Dirent, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { quote } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { readJsonObject, relativeName, SourceProblem, unreadable } from "../files.ts";
+import type { AppFolder, AppManifest } from "../types.ts";
+
+type Fields = Record<string, unknown>;
+
+const PACKAGE_FILE = "package.json";
+const DEPENDENCY_FIELDS = ["dependencies", "devDependencies", "optionalDependencies"];
+const NODE_MODULES_DEPTH = 12;
+const NO_NPM = "and an app may not depend on npm packages";
+const OPTIONAL_FIELDS = [
+  "classification",
+  "longDescription",
+  "screenshots",
+  "publisher",
+  "documentation",
+  "support",
+  "privacyPolicy",
+  "termsOfService",
+  "defaultLocale",
+  "localizations",
+  "engines",
+  "network",
+  "capabilities",
+  "modelProvider",
+  "protocol",
+];
+
+/** An app's manifest, and its entry module as `package.json` names it. */
+export function readPackage({ root, dir }: AppFolder): { manifest: AppManifest; entry: string } {
+  const pkg = readJsonObject(root, dir, PACKAGE_FILE);
+  const { w6w } = pkg;
+  if (!isRecord(w6w)) throw packageProblem('has no "w6w" object');
+  for (const field of DEPENDENCY_FIELDS) {
+    if (Object.keys(pkg[field] ?? {}).length > 0) throw packageProblem(`lists "${field}", ${NO_NPM}`);
+  }
+  refuseNodeModules(dir, dir, NODE_MODULES_DEPTH);
+
+  const entry = w6w.entry ?? pkg.main ?? "./index.ts";
+  if (typeof entry !== "string") throw packageProblem('needs a path in "w6w.entry" or "main"');
+  const file = w6w.manifest ?? undefined;
+  if (file === undefined) return { entry, manifest: manifestFromPackage(pkg, w6w) as AppManifest };
+  if (typeof file !== "string") throw packageProblem('needs a path in "w6w.manifest"');
+  const manifest = readJsonObject(root, dir, file);
+  if (typeof manifest.id !== "string") throw new SourceProblem(`${quote(file)} has no "id"`);
+  return { entry, manifest: manifest as AppManifest };
+}
+
+function packageProblem(problem: string): SourceProblem {
+  return new SourceProblem(`"${PACKAGE_FILE}" ${problem}`);
+}
+
+function manifestFromPackage(pkg: Fields, w6w: Fields): Fields {
+  const required = (field: string, fallback?: unknown) => {
+    const value = w6w[field] ?? fallback;
+    if (value === undefined || value === null) throw packageProblem(`has no "w6w.${field}"`);
+    return value;
+  };
+  const manifest = {
+    manifestVersion: w6w.manifestVersion ?? "1",
+    id: required("id"),
+    name: required("name", typeof pkg.name === "string" ? pkg.name.split("/").at(-1) : undefined),
+    displayName: required("displayName"),
+    version: required("version", pkg.version),
+    description: w6w.description ?? pkg.description ?? "",
+    categories: required("categories", pkg.categories),
+    appearance: required("appearance"),
+    author: required("author", typeof pkg.author === "string" ? parseAuthor(pkg.author) : pkg.author),
+    license: required("license", pkg.license),
+    keywords: w6w.keywords ?? pkg.keywords,
+    homepage: w6w.homepage ?? pkg.homepage,
+    repository: w6w.repository ?? urlOf(pkg.repository),
+    bugs: w6w.bugs ?? urlOf(pkg.bugs),
+    ...Object.fromEntries(OPTIONAL_FIELDS.map((field) => [field, w6w[field]])),
+  };
+  return Object.fromEntries(Object.entries(manifest).filter(([, value]) => value !== null));
+}
+
+/** npm's `Name <email> (url)`. */
+function parseAuthor(text: string): Fields {
+  const [, name, email, url] = /^([^<(]+)(?:<([^>]+)>\s*)?(?:\(([^)]+)\)\s*)?$/.exec(text) ?? [];
+  return name?.trim() ? { name: name.trim(), email, url } : { name: text };
+}
+
+function urlOf(link: unknown): unknown {
+  return isRecord(link) ? link.url : link;
+}
+
+function refuseNodeModules(appDir: string, dir: string, levels: number): void {
+  let entries: Dirent[];
+  try {
+    entries = readdirSync(dir, { withFileTypes: true });
+  } catch (error) {
+    throw unreadable(relativeName(appDir, dir), error);
+  }
+  for (const entry of entries) {
+    if (entry.name === "node_modules") {
+      throw new SourceProblem(`it holds ${quote(relativeName(appDir, join(dir, entry.name)))}, ${NO_NPM}`);
+    }
+    if (levels > 1 && entry.isDirectory()) refuseNodeModules(appDir, join(dir, entry.name), levels - 1);
+  }
+}
