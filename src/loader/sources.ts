@@ -1,0 +1,72 @@
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { messageOf, quote, RegistryError } from "../core/errors.ts";
+import { find, SourceProblem } from "./files.ts";
+import type { SourceOptions } from "./sources/options.ts";
+import { parseRef, type RemoteRef, type SourceRef } from "./sources/ref.ts";
+import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
+import type { AppFolder } from "./types.ts";
+
+export type { SourceOptions };
+
+export interface Source extends AppFolder {
+  /** The reference to store: it opens again from any working directory, and holds no secret. */
+  ref: string;
+  /** Removes what was downloaded. */
+  close(): Promise<void>;
+}
+
+/** Turns a source reference into a folder. `access` says whether the host's disk and tokens may be used. */
+export async function openSource(
+  ref: string,
+  access: { local: boolean; tokens: boolean },
+  options: SourceOptions = {},
+): Promise<Source> {
+  const written = parseRef(ref);
+  const parsed = descend({ ...written, subPath: "" }, written.subPath);
+  if (parsed.scheme !== "file") return openRemote(parsed, access.tokens, options);
+  if (!access.local) {
+    throw new RegistryError(
+      "forbidden",
+      "A tenant's or user's app cannot come from the host's disk. Use a github:, gitlab: or bitbucket: " +
+        "source, or create the registry with sources.ownersMayUseLocal.",
+    );
+  }
+  return openLocal({ ...parsed, path: resolve(parsed.path) });
+}
+
+function openLocal(ref: SourceRef & { path: string }): Source {
+  const root = namingSource(ref, () => {
+    // The stored ref would be read back as a shorter path and a sub-path.
+    if (ref.path.includes("#"))
+      throw new SourceProblem('its absolute path holds a "#". Move or link the folder');
+    const found = find(ref.path, ref.path);
+    if (!found) throw new SourceProblem("there is no such folder");
+    if (!found.stats.isDirectory()) throw new SourceProblem("it is a file. Give the folder that holds it");
+    return found.path;
+  });
+  return { ...openFolder(ref, root), close: async () => {} };
+}
+
+async function openRemote(ref: RemoteRef, useTokens: boolean, options: SourceOptions): Promise<Source> {
+  const { download } = await import("./sources/download.ts");
+  const root = await makeTemporaryFolder();
+  const close = () => rm(root, { recursive: true, force: true });
+  try {
+    await download(ref, root, useTokens, options);
+    return { ...openFolder(ref, root), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function makeTemporaryFolder(): Promise<string> {
+  try {
+    return await mkdtemp(join(await realpath(tmpdir()), "hotshelf-"));
+  } catch (cause) {
+    const message = `A download needs a folder in ${quote(tmpdir())}: ${messageOf(cause)}. Check TMPDIR.`;
+    throw new RegistryError("source_error", message, { cause });
+  }
+}

@@ -1,0 +1,40 @@
+import { posix } from "node:path";
+import { quote, RegistryError } from "../../core/errors.ts";
+import { findInside, SourceProblem } from "../files.ts";
+import type { AppFolder } from "../types.ts";
+import { formatRef, type SourceRef } from "./ref.ts";
+
+/** Goes down a relative path from a ref's folder. The sub-path comes out in its one canonical spelling. */
+export function descend<Ref extends SourceRef>(ref: Ref, path: string): Ref {
+  const written = path.replaceAll("\\", "/");
+  const normal = posix.normalize(written);
+  if (posix.isAbsolute(written) || normal.split("/")[0] === "..") {
+    throw new RegistryError(
+      "invalid_query",
+      `The path ${quote(path)} leaves the source ${quote(formatRef(ref))}.`,
+    );
+  }
+  const subPath = posix.join(ref.subPath, normal).replace(/\/$/, "");
+  return { ...ref, subPath: subPath === "." ? "" : subPath };
+}
+
+/** Finds a ref's folder in `root`, which holds no links. */
+export function openFolder(ref: SourceRef, root: string): AppFolder & { ref: string } {
+  return namingSource(ref, () => {
+    const found = findInside(root, root, ref.subPath);
+    if (!found?.stats.isDirectory()) throw new SourceProblem(`it has no folder ${quote(ref.subPath)}`);
+    return { ref: formatRef(ref), root, dir: found.path };
+  });
+}
+
+export function namingSource<T>(ref: SourceRef, open: () => T): T {
+  try {
+    return open();
+  } catch (error) {
+    if (!(error instanceof SourceProblem)) throw error;
+    throw new RegistryError(
+      "source_error",
+      `The source ${quote(formatRef(ref))} cannot be opened: ${error.message}.`,
+    );
+  }
+}
