@@ -1,0 +1,119 @@
+import { randomBytes } from "node:crypto";
+import { forEachPaced } from "./pace.ts";
+import {
+  bytesOf,
+  type CheckpointRecord,
+  checkpointName,
+  type ForkRecord,
+  forkName,
+  inSlices,
+  type SliceRecord,
+  type StoredChange,
+  sliceName,
+  storeChange,
+  storeRow,
+  type VersionRecord,
+  versionName,
+} from "./records.ts";
+import type { Change } from "./row.ts";
+import type { Durable, State } from "./state.ts";
+import type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
+import type { Resolution } from "./types.ts";
+
+/** What reading a record costs beyond its changes, in bytes of changes. */
+const RECORD_COST = 256;
+/** Keeps a small registry from writing a checkpoint every few versions. */
+const MIN_CHECKPOINT_COST = 16 * 1024;
+
+/** A write, with what holds once the store has taken it. */
+export interface Proposal {
+  readonly commit: Commit;
+  readonly durable: Durable;
+  readonly checkpointDue?: boolean;
+}
+
+const randomId = () => randomBytes(12).toString("base64url");
+
+/** A new version, a child of the head. */
+export async function proposeVersion(
+  base: Durable,
+  changes: readonly Change[],
+  resolution: Resolution | undefined,
+): Promise<Proposal> {
+  const parent = base.state;
+  const version = base.tree.newest + 1;
+  const commitId = randomId();
+  const entries = await parent.entries.with(changes);
+  const tree = base.tree.withChild(version, parent.version);
+  const pins = resolution === parent.resolution ? undefined : { resolution: resolution ?? null };
+
+  const slices: StoredChange[][] = [];
+  let cost = RECORD_COST + (pins ? JSON.stringify(pins).length : 0);
+  await forEachPaced(inSlices(changes, storeChange), (slice) => {
+    slices.push(slice);
+    for (const change of slice) cost += bytesOf(change);
+  });
+
+  // A checkpoint pays when replaying would read twice what the checkpoint holds. That bounds any
+  // read by the size of the state, and the budget bounds all checkpoints by the size of the history.
+  const checkpointCost = entries.bytes + MIN_CHECKPOINT_COST;
+  const budget = base.head.checkpointBudget + cost;
+  const checkpointDue = parent.replayCost + cost > 2 * checkpointCost && budget >= checkpointCost;
+  const replayCost = checkpointDue ? checkpointCost : parent.replayCost + cost;
+
+  const [first = [], ...rest] = slices;
+  const record: VersionRecord = {
+    name: versionName(version),
+    commitId,
+    parentCommitId: parent.commitId,
+    changes: first,
+    moreSlices: rest.length,
+    ...pins,
+    replayCost,
+    checkpointed: checkpointDue,
+  };
+  const records: (StoredRecord | SliceRecord | ForkRecord)[] = [
+    record,
+    ...rest.map((slice, index) => ({ name: sliceName("changes", commitId, index), changes: slice })),
+  ];
+  if (tree.forkCount > base.tree.forkCount) {
+    records.push({ name: forkName(base.tree.forkCount), version, parent: parent.version });
+  }
+  const head: Head = {
+    stamp: commitId,
+    version,
+    commitId,
+    newestVersion: version,
+    forkCount: tree.forkCount,
+    forkDigest: tree.forkDigest,
+    checkpointBudget: checkpointDue ? budget - checkpointCost : budget,
+  };
+  const addsNoEntries = changes.every((change) => change.after === undefined);
+  return {
+    commit: { expectedStamp: base.head.stamp, head, records, addsNoEntries },
+    durable: { head, tree, state: { version, commitId, entries, resolution, replayCost } },
+    checkpointDue,
+  };
+}
+
+/** The head, moved to a version that exists. */
+export function proposeMove(base: Durable, state: State): Proposal {
+  const head = { ...base.head, stamp: randomId(), version: state.version, commitId: state.commitId };
+  return {
+    commit: { expectedStamp: base.head.stamp, head, records: [], addsNoEntries: true },
+    durable: { head, tree: base.tree, state },
+  };
+}
+
+/** One slice at a time, so that neither the store nor this process is held up. */
+export async function writeCheckpoint(store: EntryStore, state: State): Promise<void> {
+  const anchor = versionName(state.version);
+  let slices = 0;
+  for (const changes of inSlices(state.entries.rows(), storeRow)) {
+    const slice: SliceRecord = { name: sliceName("checkpoint", state.commitId, slices++), changes };
+    await store.attach(slice, anchor);
+  }
+  const name = checkpointName(state.commitId);
+  const record: CheckpointRecord = { name, slices, resolution: state.resolution ?? null };
+  await store.attach(record, anchor);
+}

@@ -1,0 +1,110 @@
+import { basename } from "node:path";
+import { isMap, isNode, isSeq, LineCounter, parseAllDocuments } from "yaml";
+import { messageOf, printable, quote } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import { EntryError } from "./errors.ts";
+
+/** An entry as a file gives it, before its `file://` strings are read. */
+export interface FileEntry {
+  readonly id: { ns: string; name: string };
+  readonly kind: string;
+  readonly meta: Record<string, unknown>;
+  readonly data: unknown;
+  /** `path:line`, for messages. */
+  readonly place: string;
+}
+
+export function invalidAt(place: string, problem: string, cause?: unknown): EntryError {
+  return new EntryError("INVALID", printable(`${place}: ${problem}`), cause === undefined ? {} : { cause });
+}
+
+/**
+ * The entries of one YAML or JSON file, or `undefined` if it is not an entry file. Skipping a file
+ * deletes its entries, so one that was probably meant as an entry file is an error instead.
+ */
+export function parseEntryFile(path: string, text: string): FileEntry[] | undefined {
+  const isIndex = basename(path).startsWith("_index.");
+  const lineCounter = new LineCounter();
+  const placeAt = (offset = 0) => `${path}:${Math.max(lineCounter.linePos(offset).line, 1)}`;
+  const documents = parseAllDocuments(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    logLevel: "error",
+  });
+  let entries: FileEntry[] | undefined;
+  for (const document of documents) {
+    const [error] = document.errors;
+    let content: unknown;
+    try {
+      if (error) throw error;
+      content = document.toJS({ maxAliasCount: text.length });
+    } catch (cause) {
+      if (!isIndex && !/\b(namespace|entries)\b/.test(text)) return undefined;
+      throw invalidAt(placeAt(error?.pos[0]), `${messageOf(cause)}.`, cause);
+    }
+    if (content === null) continue;
+    const place = placeAt(document.contents?.range[0]);
+    if (!isRecord(content) || content.namespace === undefined) {
+      if (!isIndex && !(isRecord(content) && "entries" in content)) continue;
+      throw invalidAt(place, "An entry file needs a namespace.");
+    }
+    const list = isMap(document.contents) ? document.contents.get("entries", true) : undefined;
+    const items = isSeq(list) ? list.items : [];
+    const placeOf = (index: number) => (isNode(items[index]) ? placeAt(items[index].range?.[0]) : place);
+    entries = (entries ?? []).concat(entriesOf(content, place, placeOf));
+  }
+  if (isIndex && !entries) throw invalidAt(placeAt(), "The file is empty. An entry file needs a namespace.");
+  return entries;
+}
+
+function entriesOf(
+  file: Record<string, unknown>,
+  place: string,
+  placeOf: (index: number) => string,
+): FileEntry[] {
+  const { namespace, version: _, entries, meta, ...single } = file;
+  const ns = requireText(namespace, "namespace", place);
+  const shared = requireMeta(meta, place);
+  const isSingle = "name" in single || "kind" in single;
+  if (entries === undefined && isSingle) return [toEntry(single, ns, shared, place)];
+  if (!Array.isArray(entries)) {
+    throw invalidAt(
+      place,
+      'A namespace needs a list of "entries" (write [] for none), or a "name" and a "kind".',
+    );
+  }
+  if ("name" in single && "kind" in single) {
+    throw invalidAt(
+      place,
+      'The file has both "entries" and an entry at the top. Move that one into the list.',
+    );
+  }
+  return entries.map((item, index) => toEntry(item, ns, shared, placeOf(index)));
+}
+
+function toEntry(item: unknown, ns: string, sharedMeta: Record<string, unknown>, place: string): FileEntry {
+  if (!isRecord(item)) throw invalidAt(place, `An entry must be a mapping, not ${quote(item)}.`);
+  const { name, kind, meta, ...rest } = item;
+  return {
+    id: { ns, name: requireText(name, "name", place) },
+    kind: requireText(kind, "kind", place),
+    meta: { ...sharedMeta, ...requireMeta(meta, place) },
+    data: "data" in rest ? rest.data : rest,
+    place,
+  };
+}
+
+function requireText(value: unknown, field: string, place: string): string {
+  if (typeof value === "string" && value.trim() !== "") return value;
+  const hint = typeof value === "number" || typeof value === "boolean" ? " Put it in quotes." : "";
+  const found = value === undefined ? "is missing" : `must be text that is not blank, not ${quote(value)}`;
+  throw invalidAt(place, `"${field}" ${found}.${hint}`);
+}
+
+/** A bare `meta:` is null in YAML, and means none. */
+function requireMeta(meta: unknown, place: string): Record<string, unknown> {
+  if (meta === undefined || meta === null) return {};
+  if (isRecord(meta)) return meta;
+  throw invalidAt(place, `"meta" must be a mapping, not ${quote(meta)}.`);
+}

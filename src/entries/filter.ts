@@ -1,0 +1,160 @@
+import { isDeepStrictEqual } from "node:util";
+import { RE2JS } from "re2js";
+import { messageOf, printable, quote } from "../core/errors.ts";
+import { copyJson, isRecord, JsonError } from "../core/json.ts";
+import type { EntrySet } from "./entry-set.ts";
+import { EntryError } from "./errors.ts";
+import { namespacePrefixKey, parseId, sortKey } from "./id.ts";
+import { byKey, MAX_ENTRY_BYTES, type Row } from "./row.ts";
+import { kindTerm, metaTerm } from "./terms.ts";
+
+const META_KEY = /^([~*^$]?)meta\.(.*)$/s;
+
+const FIELDS = new Map<string, (row: Row) => string>([
+  [".kind", (row) => row.entry.kind],
+  [".ns", (row) => row.ns],
+  [".name", (row) => row.entry.id.slice(row.ns.length + 1)],
+  [".id", (row) => row.entry.id],
+]);
+
+/** A checked filter. The indexes only choose which rows to look at; the tests alone decide. */
+export class Search {
+  readonly #tests: ((row: Row) => boolean)[] = [];
+  /** Every match has all of these terms, a kind that fits this glob, and a key with this prefix. */
+  readonly #terms: string[] = [];
+  #kindGlob: string | undefined;
+  #keyPrefix = "";
+
+  constructor(filter: unknown) {
+    if (!isRecord(filter) || filter instanceof Map) {
+      throw new EntryError("INVALID", `A filter must be a plain object, not ${quote(filter)}.`);
+    }
+    for (const [key, value] of Object.entries(filter)) {
+      if (value === undefined) continue;
+      const read = FIELDS.get(key);
+      const [, operator, field] = META_KEY.exec(key) ?? [];
+      if (read) this.#addGlob(key, textOf(key, value), read);
+      else if (field === undefined) continue;
+      else if (operator) this.#addMetaTest(field, operatorTest(key, textOf(key, value)));
+      else this.#addEquality(field, jsonOf(key, value));
+    }
+  }
+
+  /** The matching rows, in order. */
+  in(set: EntrySet): Row[] {
+    const found: Row[] = [];
+    if (set.size === 0) return found;
+    for (const row of this.#candidates(set)) if (this.#tests.every((test) => test(row))) found.push(row);
+    return found;
+  }
+
+  #addGlob(key: string, glob: string, read: (row: Row) => string): void {
+    const fits = globTest(glob);
+    this.#tests.push((row) => fits(read(row)));
+    if (key === ".kind" && glob.includes("*")) this.#kindGlob = glob;
+    else if (key === ".kind") this.#terms.push(kindTerm(glob));
+    else if (key !== ".name") {
+      const start = literalStart(key === ".ns" ? `${glob}:` : glob);
+      const prefix = start.includes(":") ? sortKey(parseId(start)) : namespacePrefixKey(start);
+      if (prefix.length > this.#keyPrefix.length) this.#keyPrefix = prefix;
+    }
+  }
+
+  #addEquality(field: string, wanted: unknown): void {
+    for (const item of Array.isArray(wanted) ? wanted : [wanted]) {
+      const term = metaTerm(field, item);
+      if (term !== undefined) this.#terms.push(term);
+    }
+    this.#addMetaTest(field, (value) =>
+      Array.isArray(wanted)
+        ? Array.isArray(value) && wanted.every((item) => value.some((held) => equal(held, item)))
+        : equal(value, wanted),
+    );
+  }
+
+  #addMetaTest(field: string, test: (value: unknown) => boolean): void {
+    this.#tests.push(({ entry: { meta } }) => Object.hasOwn(meta, field) && test(meta[field]));
+  }
+
+  /** The fewest rows, in order, among which every match must be. */
+  #candidates(set: EntrySet): Iterable<Row> {
+    const choices = this.#terms.map((term) => [term]);
+    if (this.#kindGlob !== undefined) {
+      const glob = kindTerm(this.#kindGlob);
+      choices.push([...set.termsWithPrefix(literalStart(glob))].filter(globTest(glob)));
+    }
+    let best: string[] | undefined;
+    let fewest = set.size;
+    for (const terms of choices) {
+      const count = terms.reduce((sum, term) => sum + set.countWithTerm(term), 0);
+      if (count < fewest) [best, fewest] = [terms, count];
+    }
+    if (this.#keyPrefix !== "" && (!best || hasAtMost(set.withKeyPrefix(this.#keyPrefix), fewest))) {
+      return set.withKeyPrefix(this.#keyPrefix);
+    }
+    if (!best) return set.rows();
+    if (best.length === 1) return set.withTerm(best[0] as string);
+    return best.flatMap((term) => [...set.withTerm(term)]).sort(byKey);
+  }
+}
+
+function hasAtMost(items: Iterable<unknown>, limit: number): boolean {
+  let count = 0;
+  for (const _ of items) if (++count > limit) return false;
+  return true;
+}
+
+function equal(value: unknown, wanted: unknown): boolean {
+  return value === wanted || (typeof wanted === "object" && isDeepStrictEqual(value, wanted));
+}
+
+function literalStart(glob: string): string {
+  return glob.split("*", 1)[0] as string;
+}
+
+/** Taking the leftmost place for each piece is always right, so there is no backtracking. */
+function globTest(glob: string): (text: string) => boolean {
+  const [first = "", ...pieces] = glob.split("*");
+  const last = pieces.pop();
+  if (last === undefined) return (text) => text === glob;
+  return (text) => {
+    if (!text.startsWith(first)) return false;
+    let position = first.length;
+    for (const piece of pieces) {
+      const found = text.indexOf(piece, position);
+      if (found < 0) return false;
+      position = found + piece.length;
+    }
+    return position + last.length <= text.length && text.endsWith(last);
+  };
+}
+
+function operatorTest(key: string, text: string): (value: unknown) => boolean {
+  if (key.startsWith("^")) return (value) => typeof value === "string" && value.startsWith(text);
+  if (key.startsWith("$")) return (value) => typeof value === "string" && value.endsWith(text);
+  if (key.startsWith("*")) {
+    const contains = (value: unknown) => typeof value === "string" && value.includes(text);
+    return (value) => (Array.isArray(value) ? value.some(contains) : contains(value));
+  }
+  try {
+    const pattern = RE2JS.compile(text);
+    return (value) => typeof value === "string" && pattern.test(value);
+  } catch (cause) {
+    const problem = `is not an RE2 pattern: ${printable(messageOf(cause).slice(0, 200))}`;
+    throw new EntryError("INVALID", `The filter's ${quote(key)} ${problem}.`, { cause });
+  }
+}
+
+function textOf(key: string, value: unknown): string {
+  if (typeof value === "string") return value;
+  throw new EntryError("INVALID", `The filter's ${quote(key)} must be a string, not ${quote(value)}.`);
+}
+
+function jsonOf(key: string, value: unknown): unknown {
+  try {
+    return copyJson(value, MAX_ENTRY_BYTES).value;
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+    throw new EntryError("INVALID", `The filter's ${quote(key)} can match nothing: ${error.explain()}.`);
+  }
+}

@@ -1,0 +1,57 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { messageOf, quote } from "../core/errors.ts";
+import { EntryError } from "./errors.ts";
+import type { Entry, Handler } from "./types.ts";
+import type { View } from "./view.ts";
+
+const HANDLER_TIMEOUT_MS = 30_000;
+
+/** Calls handlers, and tells code that runs inside such a call from code that runs beside it. */
+export class HandlerCalls {
+  /** What the running handlers read. Checking this first keeps the context lookup off a warm `get`. */
+  activeView: View | undefined;
+  /** Work that a handler leaves running stops counting as inside once its call has ended. */
+  readonly #context = new AsyncLocalStorage<{ running: boolean }>();
+
+  /** The state before the transition if the caller is a handler, else `undefined`. */
+  viewOfCaller(): View | undefined {
+    return this.activeView && this.#context.getStore()?.running ? this.activeView : undefined;
+  }
+
+  async during<T>(view: View, transition: () => Promise<T>): Promise<T> {
+    this.activeView = view;
+    try {
+      return await transition();
+    } finally {
+      this.activeView = undefined;
+      // While it is enabled, Node 20 tracks every promise in the process, which slows them all.
+      this.#context.disable();
+    }
+  }
+
+  /** Gives the handler's rejection, or `undefined` if it accepted. */
+  async call(handler: Handler, method: keyof Handler, entry?: Entry): Promise<EntryError | undefined> {
+    if (!handler[method]) return undefined;
+    const what = () => `A handler's ${method}${entry ? ` of ${quote(entry.id)}` : ""}`;
+    const call = { running: true };
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      await new Promise((resolve, reject) => {
+        timer = setTimeout(() => {
+          reject(
+            new EntryError("UNAVAILABLE", `${what()} took more than ${HANDLER_TIMEOUT_MS / 1000} seconds.`),
+          );
+        }, HANDLER_TIMEOUT_MS);
+        const invoke = async () => (handler[method] as (entry?: Entry) => unknown)(...(entry ? [entry] : []));
+        this.#context.run(call, invoke).then(resolve, reject);
+      });
+      return undefined;
+    } catch (cause) {
+      if (cause instanceof EntryError) return cause;
+      return new EntryError("INVALID", `${what()} failed: ${messageOf(cause)}`, { cause });
+    } finally {
+      call.running = false;
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,153 @@
+import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { messageOf, quote } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import { type Request, Requests } from "./changeset.ts";
+import { changesBetween, stepsFor } from "./delta.ts";
+import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
+import type { EntrySet } from "./entry-set.ts";
+import { EntryError } from "./errors.ts";
+import { forEachPaced } from "./pace.ts";
+import { MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
+import { ownerTerm } from "./terms.ts";
+
+const ENTRY_FILE = /\.(ya?ml|json)$/i;
+const FILE_SCHEME = "file://";
+const MAX_FILE_BYTES = 64 * 2 ** 20;
+
+/** Every entry of the files under `dir`, by id. */
+export async function readEntryFiles(dir: string): Promise<Map<string, Row>> {
+  if (typeof dir !== "string" || dir === "") {
+    throw new EntryError("INVALID", `load needs the path of a folder, not ${quote(dir)}.`);
+  }
+  const tree = new FileTree(await at(dir, () => realpath(dir)));
+  const rows = new Map<string, Row>();
+  const places = new Map<string, string>();
+  let sawEntryFile = false;
+  for await (const path of tree.candidates(dir, new Set())) {
+    const entries = parseEntryFile(path, await at(path, () => readCandidate(path)));
+    sawEntryFile ||= entries !== undefined;
+    for (const entry of entries ?? []) {
+      const row = await at(entry.place, () => tree.toRow(entry, dirname(path), dir));
+      const { id } = row.entry;
+      if (places.has(id))
+        throw invalidAt(entry.place, `${quote(id)} is already defined at ${places.get(id)}.`);
+      places.set(id, entry.place);
+      rows.set(id, row);
+    }
+  }
+  if (sawEntryFile) return rows;
+  throw invalidAt(dir, 'There is no entry file here. To remove all entries, load a file with "entries: []".');
+}
+
+/** What makes the entries of `owner` equal `rows`. */
+export async function requestsToMatch(
+  entries: EntrySet,
+  rows: ReadonlyMap<string, Row>,
+  owner: string,
+): Promise<Request[]> {
+  await forEachPaced(rows.keys(), (id) => {
+    const holder = entries.get(id)?.owner ?? owner;
+    if (holder === owner) return;
+    const source = holder === "" ? "was created by a changeset" : `belongs to ${quote(holder)}`;
+    throw new EntryError("CONFLICT", `${quote(id)} ${source}, so ${quote(owner)} cannot load it.`);
+  });
+  const owned = new Map(Array.from(entries.withTerm(ownerTerm(owner)), (row) => [row.entry.id, row]));
+  const requests = new Requests();
+  await forEachPaced(changesBetween(owned, rows), (change) => {
+    const { id } = subjectOf(change).entry;
+    requests.add(
+      stepsFor([change]).map(({ before, after }) =>
+        after ? { verb: before ? "update" : "create", id, row: { ...after, owner } } : { verb: "delete", id },
+      ),
+    );
+  });
+  return requests.list;
+}
+
+class FileTree {
+  readonly #realRoot: string;
+
+  constructor(realRoot: string) {
+    this.#realRoot = realRoot;
+  }
+
+  /** Links are followed, since a skipped file would delete entries, and each file is given once. */
+  async *candidates(folder: string, seen: Set<string>): AsyncGenerator<string> {
+    for (const name of (await at(folder, () => readdir(folder))).sort()) {
+      if (name === "node_modules") continue;
+      const path = join(folder, name);
+      const isCandidate = ENTRY_FILE.test(name);
+      const found = isCandidate ? await at(path, () => stat(path)) : await stat(path).catch(() => undefined);
+      if (!found?.isDirectory() && !(isCandidate && found?.isFile())) continue;
+      const real = await at(path, () => realpath(path));
+      if (seen.has(real) || real === this.#realRoot) continue;
+      seen.add(real);
+      if (found.isDirectory()) yield* this.candidates(path, seen);
+      else yield path;
+    }
+  }
+
+  async toRow(entry: FileEntry, folder: string, root: string): Promise<Row> {
+    // Checking first bounds the depth and size of what is walked for `file://` strings.
+    const row = parseRow(entry);
+    const texts = new Map<string, string>();
+    mapStrings(
+      [row.entry.meta, row.entry.data],
+      (text) => text.startsWith(FILE_SCHEME) && texts.set(text, ""),
+    );
+    if (texts.size === 0) return row;
+    for (const reference of texts.keys()) {
+      const path = reference.slice(FILE_SCHEME.length);
+      texts.set(
+        reference,
+        await this.#readIncluded(reference, join(path.startsWith("/") ? root : folder, path)),
+      );
+    }
+    const expand = (value: unknown) => mapStrings(value, (text) => texts.get(text) ?? text);
+    return parseRow({ ...row.entry, meta: expand(row.entry.meta), data: expand(row.entry.data) });
+  }
+
+  async #readIncluded(reference: string, path: string): Promise<string> {
+    try {
+      const real = await realpath(path);
+      const fromRoot = relative(this.#realRoot, real);
+      if (fromRoot.split(sep)[0] === ".." || isAbsolute(fromRoot))
+        throw new Error("it is outside the loaded folder");
+      return decode(await readBytes(real, MAX_ENTRY_BYTES));
+    } catch (cause) {
+      throw new Error(`Cannot read ${quote(reference)}: ${messageOf(cause)}.`, { cause });
+    }
+  }
+}
+
+function mapStrings(value: unknown, replace: (text: string) => unknown): unknown {
+  if (typeof value === "string") return replace(value);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, replace));
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, replace)]));
+}
+
+async function readCandidate(path: string): Promise<string> {
+  return decode(await readBytes(path, MAX_FILE_BYTES));
+}
+
+async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
+  const found = await stat(path);
+  if (!found.isFile()) throw new Error("it is not a file");
+  if (found.size > maxBytes) throw new Error(`it is larger than ${maxBytes / 2 ** 20} MiB`);
+  return readFile(path);
+}
+
+function decode(bytes: Buffer): string {
+  return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+}
+
+/** Says where a failure happened. */
+async function at<T>(place: string, action: () => Promise<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (cause) {
+    throw invalidAt(place, messageOf(cause), cause);
+  }
+}

@@ -1,0 +1,119 @@
+import { sortTopologically, type Vertex, verticesOnCycles } from "./graph.ts";
+import type { Address } from "./references.ts";
+import { addressesOf, type Change, type Row, subjectOf } from "./row.ts";
+import { ascending } from "./tree.ts";
+
+// A step is a change that one operation makes: a create, an update or a delete.
+// Callers list the steps of one id in the order in which they run: delete, create, updates.
+
+/** An id's delete, or its create and updates together. Seen as a change, it is their net effect. */
+interface Task extends Vertex, Change {
+  readonly rank: string;
+  readonly steps: Change[];
+  after: Row | undefined;
+}
+
+/** Dependency order, which does not depend on the order of `steps` across ids. */
+export function orderSteps(steps: readonly Change[]): Change[] {
+  const tasks = toTasks(steps);
+  return (sort(tasks) ?? sortHalves(tasks)).flatMap((task) => task.steps);
+}
+
+/** An entry that is deleted and created again, where either operation lies on a cycle. */
+export function replacementOnCycle(steps: readonly Change[]): Row | undefined {
+  const tasks = toTasks(steps);
+  const onCycles = verticesOnCycles(link(tasks));
+  return replacements(tasks).find((pair) => pair.some((task) => onCycles.has(task)))?.[0].before;
+}
+
+/** The two tasks of a replaced id share a rank, but one follows the other, so they never compete. */
+function toTasks(steps: readonly Change[]): Task[] {
+  const tasks: Task[] = [];
+  const writes = new Map<string, Task>();
+  for (const step of steps) {
+    const rank = subjectOf(step).key;
+    const earlier = writes.get(rank);
+    if (earlier) {
+      earlier.steps.push(step);
+      earlier.after = step.after;
+      continue;
+    }
+    const task: Task = { rank, before: step.before, after: step.after, steps: [step], followers: [] };
+    tasks.push(task);
+    if (step.after) writes.set(rank, task);
+  }
+  return tasks;
+}
+
+function replacements(tasks: readonly Task[]): [remove: Task, create: Task][] {
+  const deletes = new Map(tasks.filter(isDelete).map((task) => [subjectOf(task).key, task]));
+  return tasks.flatMap((task) => {
+    const remove = task.after && deletes.get(task.after.key);
+    return remove ? [[remove, task]] : [];
+  });
+}
+
+function isDelete(task: Task): boolean {
+  return task.after === undefined;
+}
+
+function sort(tasks: readonly Task[]): Task[] | undefined {
+  return sortTopologically(link(tasks)) as Task[] | undefined;
+}
+
+/** The order when there is a cycle. A replaced entry must still go before its successor comes. */
+function sortHalves(tasks: readonly Task[]): Task[] {
+  const replaced = new Set(replacements(tasks).map(([remove]) => remove));
+  const sortHalf = (half: Task[], direction: 1 | -1) =>
+    sort(half) ?? half.sort((a, b) => direction * ascending(a.rank, b.rank));
+  const writes = tasks.filter((task) => !isDelete(task));
+  const deletes = tasks.filter((task) => isDelete(task) && !replaced.has(task));
+  return [...sortHalf([...replaced], -1), ...sortHalf(writes, 1), ...sortHalf(deletes, -1)];
+}
+
+/** Sets each task's followers, and gives the tasks with the junctions between them. */
+function link(tasks: readonly Task[]): Vertex[] {
+  for (const task of tasks) task.followers.length = 0;
+  for (const [remove, create] of replacements(tasks)) remove.followers.push(create);
+  const dependentsAfter = groupBy(tasks, ({ after }) => after?.references);
+  const dependentsBefore = groupBy(tasks, ({ before }) => before?.references);
+  const written = groupBy(tasks, ({ after }) => after && addressesOf(after), dependentsAfter);
+  const deleted = groupBy(
+    tasks,
+    (task) => (task.after ? [] : addressesOf(subjectOf(task))),
+    dependentsBefore,
+  );
+
+  const vertices: Vertex[] = [...tasks];
+  const precede = (first: Task[], then: Task[]) => {
+    // Going through one junction keeps a group's edges linear in its size. A task on both sides
+    // must not wait for itself, so it serves as the junction; two such tasks are a true cycle.
+    const waiting = new Set(then);
+    const shared = first.find((task) => waiting.has(task));
+    const junction: Vertex = shared ?? { followers: [] };
+    if (!shared) vertices.push(junction);
+    for (const task of first) if (task !== junction) task.followers.push(junction);
+    for (const task of then) if (task !== junction) junction.followers.push(task);
+  };
+  for (const [address, targets] of written) precede(targets, dependentsAfter.get(address) as Task[]);
+  for (const [address, targets] of deleted) precede(dependentsBefore.get(address) as Task[], targets);
+  return vertices;
+}
+
+function groupBy(
+  tasks: readonly Task[],
+  addresses: (task: Task) => readonly Address[] | undefined,
+  only?: ReadonlyMap<Address, unknown>,
+): Map<Address, Task[]> {
+  const groups = new Map<Address, Task[]>();
+  if (only?.size === 0) return groups;
+  for (const task of tasks) {
+    for (const address of addresses(task) ?? []) {
+      if (only && !only.has(address)) continue;
+      const group = groups.get(address);
+      if (group) group.push(task);
+      else groups.set(address, [task]);
+    }
+  }
+  return groups;
+}

@@ -1,0 +1,153 @@
+import { deepFreeze } from "../core/json.ts";
+import type { EntrySet } from "./entry-set.ts";
+import { forEachPaced } from "./pace.ts";
+import {
+  BrokenHistory,
+  type CheckpointRecord,
+  checkpointName,
+  idOf,
+  readRange,
+  restoreRow,
+  type SliceRecord,
+  type StoredChange,
+  sliceName,
+  type VersionRecord,
+  versionName,
+} from "./records.ts";
+import type { Change } from "./row.ts";
+import { EMPTY_DURABLE, type State } from "./state.ts";
+import type { EntryStore } from "./store.ts";
+import type { Resolution } from "./types.ts";
+import type { VersionTree } from "./versions.ts";
+
+const VERSIONS_PER_READ = 128;
+
+/** What a replay can read from, and start from. */
+export interface ReplayContext {
+  readonly store: EntryStore;
+  readonly tree: VersionTree;
+  /** A state in memory with this number. It may belong to a history that the store has lost. */
+  known(version: number): State | undefined;
+  /** The result shares with this set every entry that they have in common. */
+  readonly current: EntrySet;
+}
+
+/**
+ * Builds a version's state. It walks towards version 0, keeping the first word on each id, until it
+ * meets a state in memory or a checkpoint. Each record must be the one that its child names.
+ */
+export class Replay {
+  /** The ids written or deleted on the way, if the walk ended at the current entries. */
+  touchedIds: Iterable<string> = [];
+  readonly #context: ReplayContext;
+  readonly #latest = new Map<string, StoredChange>();
+  #resolution: Resolution | null | undefined;
+  #target: VersionRecord | undefined;
+
+  constructor(context: ReplayContext) {
+    this.#context = context;
+  }
+
+  async run(version: number, commitId?: string): Promise<State> {
+    const base = await this.#walk(version, commitId);
+    if (!this.#target) return base as State;
+    if (base?.entries === this.#context.current) this.touchedIds = this.#latest.keys();
+    return {
+      version,
+      commitId: this.#target.commitId,
+      replayCost: this.#target.replayCost,
+      entries: await this.#buildEntries(base?.entries),
+      resolution:
+        this.#resolution === undefined ? base?.resolution : (deepFreeze(this.#resolution) ?? undefined),
+    };
+  }
+
+  /** Gives the state that it met, or `undefined` once it has read the whole of the target. */
+  async #walk(target: number, targetCommitId: string | undefined): Promise<State | undefined> {
+    const { store, tree, known } = this.#context;
+    let commitId = targetCommitId;
+    let fetched: (VersionRecord | undefined)[] = [];
+    let nearKnownState = false;
+    for (let version = target; version > 0; version = tree.parentOf(version) as number) {
+      const state = known(version);
+      if (state && state.commitId === commitId) return state;
+      if (fetched.length === 0) {
+        const { names, reachesKnownState } = this.#nextNames(version);
+        fetched = (await store.read(names)) as typeof fetched;
+        nearKnownState = reachesKnownState && fetched.length === names.length;
+      }
+      const record = fetched.shift();
+      if (!record) throw new BrokenHistory(versionName(version), "is missing");
+      if (commitId !== undefined && record.commitId !== commitId) {
+        throw new BrokenHistory(record.name, "belongs to another history");
+      }
+      if (state?.commitId === record.commitId) return state;
+      this.#target ??= record;
+      if (record.checkpointed && !nearKnownState && (await this.#readCheckpoint(record))) return undefined;
+      await this.#readChanges(record);
+      commitId = record.parentCommitId;
+    }
+    if (commitId) throw new BrokenHistory(versionName(target), "has an ancestor in another history");
+    return this.#target ? undefined : EMPTY_DURABLE.state;
+  }
+
+  #nextNames(from: number): { names: string[]; reachesKnownState: boolean } {
+    const { tree, known } = this.#context;
+    const names = [versionName(from)];
+    if (known(from)) return { names, reachesKnownState: false };
+    let version = tree.parentOf(from) as number;
+    for (; version > 0 && names.length < VERSIONS_PER_READ; version = tree.parentOf(version) as number) {
+      if (known(version)) return { names, reachesKnownState: true };
+      names.push(versionName(version));
+    }
+    return { names, reachesKnownState: false };
+  }
+
+  async #readChanges(record: VersionRecord): Promise<void> {
+    this.#note(record.changes, record.resolution);
+    if (record.moreSlices === 0) return;
+    for await (const [name, slice] of this.#slices("changes", record.commitId, record.moreSlices)) {
+      if (!slice) throw new BrokenHistory(name, "is missing");
+      this.#note(slice.changes);
+    }
+  }
+
+  /**
+   * A checkpoint only saves time, so one that is unfinished or incomplete is passed over. What was
+   * read of it stays true: it is that version's word on those ids.
+   */
+  async #readCheckpoint({ commitId }: VersionRecord): Promise<boolean> {
+    const [checkpoint] = (await this.#context.store.read([checkpointName(commitId)])) as [CheckpointRecord?];
+    if (!checkpoint) return false;
+    for await (const [, slice] of this.#slices("checkpoint", commitId, checkpoint.slices)) {
+      if (!slice) return false;
+      this.#note(slice.changes);
+    }
+    this.#note([], checkpoint.resolution);
+    return true;
+  }
+
+  #slices(of: "changes" | "checkpoint", commitId: string, count: number) {
+    return readRange<SliceRecord>(this.#context.store, (index) => sliceName(of, commitId, index), 0, count);
+  }
+
+  #note(changes: readonly StoredChange[], resolution?: Resolution | null): void {
+    if (this.#resolution === undefined) this.#resolution = resolution;
+    for (const change of changes) if (!this.#latest.has(idOf(change))) this.#latest.set(idOf(change), change);
+  }
+
+  /** Without a base, what was read is the whole state, and it is built as a change to the current one. */
+  async #buildEntries(base: EntrySet | undefined): Promise<EntrySet> {
+    const start = base ?? this.#context.current;
+    const changes: Change[] = [];
+    await forEachPaced(this.#latest.values(), (change) => {
+      const before = start.get(idOf(change));
+      const after = typeof change === "string" ? undefined : restoreRow(change, before);
+      if (before !== after) changes.push({ before, after });
+    });
+    await forEachPaced(base ? [] : start.rows(), (before) => {
+      if (!this.#latest.has(before.entry.id)) changes.push({ before, after: undefined });
+    });
+    return start.with(changes);
+  }
+}

@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto";
+import stringify from "fast-json-stable-stringify";
+import satisfies from "semver/functions/satisfies.js";
+import validRange from "semver/ranges/valid.js";
+import { quote } from "../core/errors.ts";
+import { deepFreeze, isRecord } from "../core/json.ts";
+import { EntryError, toEntryError } from "./errors.ts";
+import { byKey, type Change, DEPENDENCY_KIND, type Row, subjectOf } from "./row.ts";
+import type { State } from "./state.ts";
+import { kindTerm } from "./terms.ts";
+import { ascending } from "./tree.ts";
+import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./types.ts";
+
+const MAX_RANGE_LENGTH = 1024;
+
+/** The resolution that goes with `changes`: the base's own unless they touch a declaration. */
+export async function resolveDependencies(
+  base: State,
+  changes: readonly Change[],
+  apps: AppCatalog | undefined,
+): Promise<Resolution | undefined> {
+  const touched = changes.filter(({ before, after }) => isDeclaration(before) || isDeclaration(after));
+  const [first] = touched;
+  if (!first) return base.resolution;
+  if (!apps) {
+    if (!base.resolution) return undefined;
+    const problem = "app versions are pinned, and this registry has no app registry to resolve them against";
+    throw new EntryError("INVALID", `Cannot change ${quote(subjectOf(first).entry.id)}: ${problem}.`);
+  }
+
+  const replaced = new Set(touched.map(({ before }) => before));
+  const declarations = [...base.entries.withTerm(kindTerm(DEPENDENCY_KIND))]
+    .filter((row) => !replaced.has(row))
+    .concat(touched.map(({ after }) => after).filter(isDeclaration))
+    .sort(byKey)
+    .map(parseDeclaration);
+  if (declarations.length === 0) return undefined;
+
+  const byComponent = new Map<string, Declaration[]>();
+  for (const declaration of declarations) {
+    const group = byComponent.get(declaration.component) ?? [];
+    group.push(declaration);
+    byComponent.set(declaration.component, group);
+  }
+  const pins = new Map<unknown, ResolvedModule>(base.resolution?.modules.map((pin) => [pin.name, pin]));
+  for (const { before, after } of touched) for (const row of [before, after]) pins.delete(componentOf(row));
+  const selections = [...byComponent].sort(([a], [b]) => ascending(a, b));
+  const outcomes = await Promise.allSettled(
+    selections.map(([name, group]) => pins.get(name) ?? select(apps, name, group)),
+  );
+  // Of several failures, the same one is reported whichever answer comes first.
+  const modules = outcomes.map((outcome) => {
+    if (outcome.status === "rejected") throw outcome.reason;
+    return outcome.value;
+  });
+
+  const predates = ({ id, component }: Declaration) => componentOf(base.entries.get(id)) === component;
+  const chosen = new Set(selections.map(([, group]) => group.find(predates) ?? group[0]));
+  const roots = declarations.filter((declaration) => chosen.has(declaration));
+  const references = declarations.filter((declaration) => !chosen.has(declaration));
+  const content = {
+    input_digest: digestOf(roots),
+    roots,
+    ...(references.length > 0 && { references }),
+    modules,
+  };
+  return deepFreeze({ digest: digestOf(content), ...content });
+}
+
+function isDeclaration(row: Row | undefined): row is Row {
+  return row?.entry.kind === DEPENDENCY_KIND;
+}
+
+function componentOf(row: Row | undefined): unknown {
+  return isDeclaration(row) && isRecord(row.entry.data) ? row.entry.data.component : undefined;
+}
+
+function parseDeclaration({ entry: { id, data } }: Row): Declaration {
+  const { component, version } = isRecord(data) ? data : ({} as Record<string, unknown>);
+  if (typeof component !== "string" || component.trim() === "") {
+    throw new EntryError(
+      "INVALID",
+      `${quote(id)} needs an app id as data.component, not ${quote(component)}.`,
+    );
+  }
+  if (typeof version !== "string" || !isRange(version)) {
+    const wanted = `a SemVer range for ${quote(component)} as data.version ("*" means any)`;
+    throw new EntryError("INVALID", `${quote(id)} needs ${wanted}, not ${quote(version)}.`);
+  }
+  return { id, component, version };
+}
+
+function isRange(text: string): boolean {
+  return text.trim() !== "" && text.length <= MAX_RANGE_LENGTH && validRange(text) !== null;
+}
+
+/** The app's latest version if it meets every range, else the highest that does. */
+async function select(
+  apps: AppCatalog,
+  name: string,
+  group: readonly Declaration[],
+): Promise<ResolvedModule> {
+  const ranges = group.map(({ version }) => version).filter((range) => range.trim() !== "*");
+  const fits = ({ version }: { version: string }) => ranges.every((range) => satisfies(version, range));
+  const wishes = group.map(({ id, version }) => `${quote(id)} wants ${quote(version)}`).join(", ");
+  try {
+    const app = await apps.get(name, { fresh: true });
+    if (!app) throw new EntryError("NOT_FOUND", `There is no global app ${quote(name)}, of which ${wishes}.`);
+    const release = fits(app.latest)
+      ? app.latest
+      : (await apps.listVersions(name, { fresh: true })).find(fits);
+    if (!release) throw new EntryError("CONFLICT", `No version of ${quote(name)} fits: ${wishes}.`);
+    return { name, version: release.version, digest: release.digest };
+  } catch (error) {
+    throw toEntryError(error, `Cannot resolve ${quote(name)}, of which ${wishes}`);
+  }
+}
+
+function digestOf(value: unknown): string {
+  return `sha256:${createHash("sha256").update(stringify(value)).digest("hex")}`;
+}

@@ -1,0 +1,86 @@
+import { isDeepStrictEqual } from "node:util";
+import { quote } from "../core/errors.ts";
+import { copyJson, isRecord, JsonError } from "../core/json.ts";
+import { EntryError } from "./errors.ts";
+import { idToWrite, parseId, sortKey } from "./id.ts";
+import { type Address, groupsOf, referencesOf } from "./references.ts";
+import { ascending } from "./tree.ts";
+import type { Entry } from "./types.ts";
+
+export const DEPENDENCY_KIND = "ns.dependency";
+export const MAX_ENTRY_BYTES = 4 * 2 ** 20;
+
+interface Provenance {
+  /** The deployment source that supplied the entry, or `""`. */
+  readonly owner: string;
+  readonly root: boolean;
+  /** The owner of the overlay that holds the entry; `undefined` for a durable one. */
+  readonly overlay: string | undefined;
+}
+
+/** An entry as the registry holds it. Never changed, so states share rows and compare them by identity. */
+export interface Row extends Provenance {
+  readonly entry: Entry;
+  readonly key: string;
+  readonly ns: string;
+  /** Size of the entry as JSON. */
+  readonly bytes: number;
+  readonly references: readonly Address[];
+}
+
+/** How one id differs between two states. At least one side is present. */
+export interface Change {
+  readonly before: Row | undefined;
+  readonly after: Row | undefined;
+}
+
+/** `entry` must be deep-frozen. */
+export function newRow(entry: Entry, bytes: number, owner = "", root = false): Row {
+  const id = parseId(entry.id);
+  const references = referencesOf(entry, id.ns);
+  return { entry, key: sortKey(id), ns: id.ns, bytes, references, owner, root, overlay: undefined };
+}
+
+/** Checks a caller's entry, and copies it out of the caller's reach. */
+export function parseRow(input: unknown): Row {
+  if (!isRecord(input)) throw new EntryError("INVALID", `An entry must be an object, not ${quote(input)}.`);
+  const id = idToWrite(input.id);
+  const { kind, meta = {}, data, dependency_root: root } = input;
+  const invalid = (problem: string) => new EntryError("INVALID", `The entry ${quote(id)} ${problem}.`);
+  if (typeof kind !== "string" || kind === "") throw invalid(`needs a kind, not ${quote(kind)}`);
+  if (!isRecord(meta)) throw invalid(`needs an object as its meta, not ${quote(meta)}`);
+  if (root !== undefined && typeof root !== "boolean") {
+    throw invalid(`needs true or false as its dependency_root, not ${quote(root)}`);
+  }
+  const copy = <T>(field: string, value: T): T => {
+    try {
+      return value === undefined ? value : copyJson(value, MAX_ENTRY_BYTES).value;
+    } catch (error) {
+      throw error instanceof JsonError
+        ? invalid(`has ${field} that cannot be stored: ${error.explain()}`)
+        : error;
+    }
+  };
+  const entry = Object.freeze({ id, kind, meta: copy("meta", meta), data: copy("data", data) });
+  const bytes = Buffer.byteLength(JSON.stringify(entry));
+  if (bytes > MAX_ENTRY_BYTES) throw invalid(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);
+  return newRow(entry, bytes);
+}
+
+/** Equal in kind, meta and data, whatever the order of their keys. */
+export function sameEntry(a: Row, b: Row): boolean {
+  return a.bytes === b.bytes && isDeepStrictEqual(a.entry, b.entry);
+}
+
+/** The addresses by which other entries can depend on this one. */
+export function addressesOf(row: Row): Address[] {
+  return [`id:${row.entry.id}`, `ns:${row.ns}`, ...groupsOf(row.entry)];
+}
+
+export function subjectOf(change: Change): Row {
+  return (change.after ?? change.before) as Row;
+}
+
+export function byKey(a: Row, b: Row): number {
+  return ascending(a.key, b.key);
+}

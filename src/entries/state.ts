@@ -1,0 +1,27 @@
+import { EntrySet } from "./entry-set.ts";
+import { EMPTY_HEAD, type Head } from "./store.ts";
+import type { Resolution } from "./types.ts";
+import { VersionTree } from "./versions.ts";
+
+/** One version's content. */
+export interface State {
+  readonly version: number;
+  readonly commitId: string;
+  readonly entries: EntrySet;
+  readonly resolution: Resolution | undefined;
+  /** As in the version's record. */
+  readonly replayCost: number;
+}
+
+/** All that a head stands for, and that replicas share. */
+export interface Durable {
+  readonly head: Head;
+  readonly tree: VersionTree;
+  readonly state: State;
+}
+
+export const EMPTY_DURABLE: Durable = {
+  head: EMPTY_HEAD,
+  tree: VersionTree.empty,
+  state: { version: 0, commitId: "", entries: EntrySet.empty, resolution: undefined, replayCost: 0 },
+};

@@ -1,0 +1,186 @@
+import { messageOf, quote } from "../core/errors.ts";
+import { netChanges, stepsFor, verbOf } from "./delta.ts";
+import { EntryError } from "./errors.ts";
+import type { HandlerCalls } from "./handler-calls.ts";
+import { orderSteps } from "./order.ts";
+import { type Change, subjectOf } from "./row.ts";
+import type { Handler } from "./types.ts";
+
+const METHODS = { create: "add", update: "update", delete: "delete" } as const;
+const MAX_IDS_IN_MESSAGE = 20;
+
+export interface Subscription {
+  readonly matches: (kind: string) => boolean;
+  readonly handler: Handler;
+  /** A listener can; an observer cannot. */
+  readonly canReject: boolean;
+  /** False once unsubscribed, even in the middle of a transition. */
+  active: boolean;
+}
+
+/** One step on its way through the handlers of its kind. */
+interface Delivery {
+  readonly step: Change;
+  readonly recipients: readonly Subscription[];
+  /** How many recipients have had it, so that one that accepted is not asked twice. */
+  served: number;
+}
+
+/** Decides what a listener's rejection does: throwing it stops the transition. */
+type OnRejection = (error: EntryError) => void;
+
+const stop: OnRejection = (error) => {
+  throw error;
+};
+
+/** One set of steps passing through the handlers that match any of them. */
+export class Transition {
+  readonly #subscriptions: readonly Subscription[];
+  readonly #calls: HandlerCalls;
+  readonly #report: OnRejection;
+  readonly #recipientsByKind = new Map<string, Subscription[]>();
+  readonly #deliveries: Delivery[];
+  readonly #participants: Subscription[];
+  /** The steps that all their recipients took, in the order in which that happened. */
+  readonly #completed: Change[] = [];
+
+  constructor(
+    steps: readonly Change[],
+    subscriptions: readonly Subscription[],
+    calls: HandlerCalls,
+    report: OnRejection,
+  ) {
+    this.#subscriptions = subscriptions;
+    this.#calls = calls;
+    this.#report = report;
+    this.#deliveries = this.#plan(steps);
+    const involved = new Set([...this.#recipientsByKind.values()].flat());
+    this.#participants = subscriptions.filter((subscription) => involved.has(subscription));
+  }
+
+  /** For a change that is not yet made. If a listener rejects it, all is undone and this throws. */
+  async propose(): Promise<void> {
+    const begun: Subscription[] = [];
+    try {
+      for (const participant of this.#participants) {
+        begun.push(participant);
+        await this.#signal([participant], "begin", stop);
+      }
+      await this.#deliver(this.#deliveries, stop, this.#completed);
+      await this.#signal(this.#participants, "commit", stop);
+    } catch (rejection) {
+      await failAfterUndo(rejection, async (onRejection) => {
+        await this.#deliver(this.#planUndo(), onRejection);
+        await this.#signal(begun, "discard", this.#report);
+      });
+    }
+  }
+
+  /** For a change that has been made, which a rejection cannot undo. */
+  announce(): Promise<void> {
+    return this.#runWhole(this.#deliveries, this.#report);
+  }
+
+  /** Undoes a proposal whose write failed, as a transition of its own, and throws the failure. */
+  retract(failure: unknown): Promise<never> {
+    return failAfterUndo(failure, (onRejection) => this.#runWhole(this.#planUndo(), onRejection));
+  }
+
+  async #runWhole(deliveries: Delivery[], onRejection: OnRejection): Promise<void> {
+    await this.#signal(this.#participants, "begin", onRejection);
+    await this.#deliver(deliveries, onRejection);
+    await this.#signal(this.#participants, "commit", onRejection);
+  }
+
+  #plan(steps: readonly Change[]): Delivery[] {
+    return orderSteps(steps).map((step) => {
+      const { kind } = subjectOf(step).entry;
+      const recipients =
+        this.#recipientsByKind.get(kind) ?? this.#subscriptions.filter((s) => s.matches(kind));
+      this.#recipientsByKind.set(kind, recipients);
+      return { step, recipients, served: 0 };
+    });
+  }
+
+  /** A step that only some of its recipients took is undone first, and for them alone. */
+  #planUndo(): Delivery[] {
+    const partial = this.#deliveries
+      .filter(({ served, recipients }) => served < recipients.length)
+      .map(({ step, recipients, served }) => ({
+        step: invert(step),
+        recipients: recipients.slice(0, served),
+        served: 0,
+      }));
+    return [...partial.reverse(), ...this.#plan(stepsFor(netChanges(this.#completed).map(invert)))];
+  }
+
+  /** NOT_FOUND postpones a step, and the later steps of its id, for as long as a pass gets anywhere. */
+  async #deliver(deliveries: Delivery[], onRejection: OnRejection, completed: Change[] = []): Promise<void> {
+    for (let pending = deliveries; pending.length > 0; ) {
+      const postponed: Delivery[] = [];
+      const reasons = new Map<string, EntryError>();
+      let progressed = false;
+      for (const delivery of pending) {
+        const { id } = subjectOf(delivery.step).entry;
+        const served = delivery.served;
+        const reason = reasons.get(id) ?? (await this.#serve(delivery, onRejection));
+        progressed ||= !reason || delivery.served > served;
+        if (reason) {
+          reasons.set(id, reason);
+          postponed.push(delivery);
+        } else completed.push(delivery.step);
+      }
+      if (!progressed) {
+        onRejection(stalled(reasons));
+        // The transition goes on, so the handlers behind the one that is stuck still get their turn.
+        for (const delivery of postponed)
+          if (reasons.delete(subjectOf(delivery.step).entry.id)) delivery.served++;
+      }
+      pending = postponed;
+    }
+  }
+
+  /** Gives the NOT_FOUND that holds the step up, if one does. */
+  async #serve(delivery: Delivery, onRejection: OnRejection): Promise<EntryError | undefined> {
+    const { step, recipients } = delivery;
+    for (const { handler, canReject, active } of recipients.slice(delivery.served)) {
+      const error = active && (await this.#calls.call(handler, METHODS[verbOf(step)], subjectOf(step).entry));
+      if (error && canReject && error.code === "NOT_FOUND") return error;
+      if (error) (canReject ? onRejection : this.#report)(error);
+      delivery.served++;
+    }
+    return undefined;
+  }
+
+  async #signal(recipients: Subscription[], method: keyof Handler, onRejection: OnRejection): Promise<void> {
+    for (const { handler, canReject, active } of recipients) {
+      const error = active && (await this.#calls.call(handler, method));
+      if (error) (canReject ? onRejection : this.#report)(error);
+    }
+  }
+}
+
+function invert({ before, after }: Change): Change {
+  return { before: after, after: before };
+}
+
+function stalled(reasons: ReadonlyMap<string, EntryError>): EntryError {
+  const ids = [...reasons.keys()].slice(0, MAX_IDS_IN_MESSAGE).map(quote).join(", ");
+  const more = reasons.size > MAX_IDS_IN_MESSAGE ? ` and ${reasons.size - MAX_IDS_IN_MESSAGE} more` : "";
+  const cause = reasons.values().next().value as EntryError;
+  return new EntryError("NOT_FOUND", `Handlers cannot find what ${ids}${more} need: ${cause.message}`, {
+    cause,
+  });
+}
+
+async function failAfterUndo(
+  cause: unknown,
+  undo: (onRejection: OnRejection) => Promise<void>,
+): Promise<never> {
+  const failures: EntryError[] = [];
+  await undo((error) => failures.push(error));
+  const [first] = failures;
+  if (!first) throw cause;
+  const problem = `The change failed (${messageOf(cause)}), and so did ${failures.length} of the steps that undo it`;
+  throw new EntryError("INTERNAL", `${problem}, so handlers may be out of step. ${first.message}`, { cause });
+}

@@ -1,0 +1,21 @@
+import { BTreeEx } from "sorted-btree/extended/index.js";
+
+/** A sorted map whose `clone()` copies nothing: the two share nodes until one of them is written. */
+export type Tree<Key, Value> = BTreeEx<Key, Value>;
+
+/** Numbers by value, strings by code unit. */
+export function ascending<T extends string | number>(a: T, b: T): number {
+  return a < b ? -1 : a === b ? 0 : 1;
+}
+
+export function newTree<Key extends string | number, Value>(): Tree<Key, Value> {
+  return new BTreeEx<Key, Value>(undefined, ascending);
+}
+
+/** The pairs whose key starts with `prefix`, in order. */
+export function* withPrefix<Value>(tree: Tree<string, Value>, prefix: string): Generator<[string, Value]> {
+  for (const pair of tree.entries(prefix)) {
+    if (!pair[0].startsWith(prefix)) return;
+    yield pair;
+  }
+}

@@ -1,0 +1,88 @@
+export interface EntryId {
+  ns: string;
+  name: string;
+}
+
+/** Deep-frozen, and shared between readers. `data` is `undefined` when it was written without any. */
+export interface Entry {
+  readonly id: string;
+  readonly kind: string;
+  readonly meta: Readonly<Record<string, unknown>>;
+  readonly data: unknown;
+}
+
+export interface EntryInput {
+  id: string | EntryId;
+  kind: string;
+  meta?: Readonly<Record<string, unknown>>;
+  data?: unknown;
+  /** Marks an `ns.dependency` as a root of the deployment. Read it back through `state()`. */
+  dependency_root?: boolean;
+}
+
+export type DeleteTarget = string | EntryId | { id: string } | readonly DeleteTarget[];
+
+export interface Operation {
+  kind: "entry.create" | "entry.update" | "entry.delete";
+  entry: Entry;
+}
+
+/** Keys such as `.kind`, `meta.type` or `~meta.path`. Any other key is ignored. */
+export type Filter = Readonly<Record<string, unknown>>;
+
+export interface Declaration {
+  id: string;
+  component: string;
+  /** The declared range. */
+  version: string;
+}
+
+export interface ResolvedModule {
+  /** The app's id. */
+  name: string;
+  version: string;
+  digest: string;
+}
+
+/** The lockfile: which version of each app the `ns.dependency` entries selected. */
+export interface Resolution {
+  digest: string;
+  input_digest: string;
+  roots: readonly Declaration[];
+  references?: readonly Declaration[];
+  modules: readonly ResolvedModule[];
+}
+
+export interface StateEntry extends Entry {
+  registry: { owner: string; root: boolean };
+}
+
+export interface SnapshotState {
+  entries: StateEntry[];
+  resolution?: Resolution;
+}
+
+/** Only `true` allows. It is synchronous because snapshot reads are. */
+export type Authorize = (action: string, resource: string) => boolean;
+
+export interface Handler {
+  add?(entry: Entry): unknown;
+  update?(entry: Entry): unknown;
+  /** Given the entry as it was. */
+  delete?(entry: Entry): unknown;
+  begin?(): unknown;
+  commit?(): unknown;
+  discard?(): unknown;
+}
+
+interface AppRelease {
+  version: string;
+  digest: string;
+}
+
+/** What resolving `ns.dependency` entries needs from the app registry. */
+export interface AppCatalog {
+  get(id: string, opts: { fresh: true }): Promise<{ latest: AppRelease } | undefined>;
+  /** Highest SemVer first. */
+  listVersions(id: string, opts: { fresh: true }): Promise<readonly AppRelease[]>;
+}

@@ -1,0 +1,113 @@
+import { createHash } from "node:crypto";
+import { quote } from "../core/errors.ts";
+import { isRecord } from "../core/json.ts";
+import { EntryError } from "./errors.ts";
+import { BrokenHistory, type ForkRecord, forkName, readRange } from "./records.ts";
+import type { EntryStore, Head } from "./store.ts";
+import { newTree, type Tree } from "./tree.ts";
+
+/**
+ * The shape of the history; immutable. A version's parent is the one just before it unless it is a
+ * fork, so only forks are held, and a long history costs nothing to load or to keep.
+ */
+export class VersionTree {
+  static readonly empty = new VersionTree(0, newTree(), newTree(), "");
+
+  readonly newest: number;
+  readonly forkDigest: string;
+  readonly #parentOfFork: Tree<number, number>;
+  readonly #newestForkFrom: Tree<number, number>;
+
+  private constructor(
+    newest: number,
+    parentOfFork: Tree<number, number>,
+    newestForkFrom: Tree<number, number>,
+    forkDigest: string,
+  ) {
+    this.newest = newest;
+    this.#parentOfFork = parentOfFork;
+    this.#newestForkFrom = newestForkFrom;
+    this.forkDigest = forkDigest;
+  }
+
+  get forkCount(): number {
+    return this.#parentOfFork.size;
+  }
+
+  parentOf(id: number): number | undefined {
+    return id === 0 ? undefined : (this.#parentOfFork.get(id) ?? id - 1);
+  }
+
+  newestChildOf(id: number): number | undefined {
+    const continued = id < this.newest && !this.#parentOfFork.has(id + 1);
+    return this.#newestForkFrom.get(id) ?? (continued ? id + 1 : undefined);
+  }
+
+  /** With `version` as the newest, a child of `parent`. */
+  withChild(version: number, parent: number): VersionTree {
+    if (parent === version - 1) return this.#upTo(version);
+    const parentOfFork = this.#parentOfFork.clone();
+    const newestForkFrom = this.#newestForkFrom.clone();
+    parentOfFork.set(version, parent);
+    newestForkFrom.set(parent, version);
+    const digest = createHash("sha256").update(`${this.forkDigest} ${version} ${parent}`).digest("base64url");
+    return new VersionTree(version, parentOfFork, newestForkFrom, digest);
+  }
+
+  /** The tree that `head` describes. Only new forks are read, unless the history is no longer this one. */
+  async follow(store: EntryStore, head: Head): Promise<VersionTree> {
+    let tree: VersionTree = this;
+    const forks = readRange<ForkRecord>(store, forkName, this.forkCount, head.forkCount);
+    for await (const [name, fork] of forks) {
+      if (!fork) throw new BrokenHistory(name, "is missing");
+      tree = tree.withChild(fork.version, fork.parent);
+    }
+    if (tree.forkDigest === head.forkDigest) return tree.#upTo(head.newestVersion);
+    if (this.forkCount > 0) return VersionTree.empty.follow(store, head);
+    throw new BrokenHistory(forkName(head.forkCount - 1), "or an earlier fork belongs to another history");
+  }
+
+  /** The id of one of this tree's versions, from a version or a number. */
+  idOf(versionOrId: unknown): number {
+    const id = isRecord(versionOrId) ? versionOrId.id : versionOrId;
+    if (typeof id !== "number" || !Number.isInteger(id) || id < 0) {
+      throw new EntryError("INVALID", `A version id must be a whole number from 0, not ${quote(id)}.`);
+    }
+    if (id > this.newest) {
+      throw new EntryError("NOT_FOUND", `There is no version ${id}. The newest is ${this.newest}.`);
+    }
+    return id + 0;
+  }
+
+  #upTo(newest: number): VersionTree {
+    return new VersionTree(newest, this.#parentOfFork, this.#newestForkFrom, this.forkDigest);
+  }
+}
+
+export class Version {
+  readonly id: number;
+  readonly #tree: () => VersionTree;
+
+  constructor(id: number, latestTree: () => VersionTree) {
+    this.id = id;
+    this.#tree = latestTree;
+  }
+
+  /** The parent, which need not be `id - 1`. */
+  previous(): Version | undefined {
+    return this.#at(this.#tree().parentOf(this.id));
+  }
+
+  /** The newest child that this registry has seen by now. */
+  next(): Version | undefined {
+    return this.#at(this.#tree().newestChildOf(this.id));
+  }
+
+  toString(): string {
+    return `v${this.id}`;
+  }
+
+  #at(id: number | undefined): Version | undefined {
+    return id === undefined ? undefined : new Version(id, this.#tree);
+  }
+}
