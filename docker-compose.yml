@@ -20,6 +20,7 @@ x-set: &set
   <<: *redis
   profiles: [sentinel]
   network_mode: host
+  user: redis
 
 # Each node writes its configuration once. Redis keeps it current, so roles survive a restart.
 x-node: &node
@@ -35,7 +36,7 @@ x-node: &node
         echo "maxmemory-policy noeviction"
         [ "$$PORT" = 6380 ] || echo "replicaof 127.0.0.1 6380"
       } > redis.conf
-      exec docker-entrypoint.sh redis-server ./redis.conf
+      exec redis-server ./redis.conf
 
 x-sentinel: &sentinel
   <<: *set
@@ -52,7 +53,7 @@ x-sentinel: &sentinel
         echo "sentinel down-after-milliseconds hotshelf 5000"
         echo "sentinel failover-timeout hotshelf 30000"
       } > sentinel.conf
-      exec docker-entrypoint.sh redis-server ./sentinel.conf --sentinel
+      exec redis-server ./sentinel.conf --sentinel
 
 services:
   redis:
