@@ -1,0 +1,56 @@
+-- What the app registry's writes share.
+-- KEYS   4 rows (hash)   5 by name, 6 by recency (sorted sets)   7 version records (hash)
+--        8 version order (sorted set)   9 bodies, 10 code (hashes)   11 families to sweep (sorted set)
+-- ARGV   3 app id   4 scope key of the owner or caller
+--- @include write
+--- @include app-row
+local ROWS, BY_NAME, BY_RECENCY, VERSIONS, VERSION_ORDER, BODIES, CODE, TO_SWEEP = unpack(KEYS, 4)
+local APP_KEY_TYPES = { 'hash', 'zset', 'zset', 'hash', 'zset', 'hash', 'hash', 'zset' }
+local UNSCOPED = '\2'
+local id, scope = ARGV[3], ARGV[4]
+
+local function read_row()
+  local sealed = redis.call('HGET', ROWS, id)
+  return sealed and parse_row(sealed, id)
+end
+
+-- Gives the row if the caller may change it, else nil and the refusal.
+local function read_own_row()
+  local row = read_row()
+  if not row then return nil, 'unknown_app' end
+  if scope == UNSCOPED or scope == row.scope then return row end
+  local in_scope = row.scope == '' or row.scope == scope:match('^[^\1]*')
+  return nil, in_scope and 'forbidden' or 'unknown_app'
+end
+
+local function order_member(row, release)
+  return family_of(row) .. release.precedence .. '\0' .. release.version .. '\0' .. release.write_id
+end
+
+-- Each order holds an app twice: in its owner's range and in the unscoped range.
+local function move(order, row, old_key, new_key)
+  if old_key == new_key then return end
+  if old_key then
+    local tail = '\0' .. old_key .. '\0' .. id
+    redis.call('ZREM', order, row.scope .. tail, UNSCOPED .. tail)
+  end
+  if new_key then
+    local tail = '\0' .. new_key .. '\0' .. id
+    redis.call('ZADD', order, 0, row.scope .. tail, 0, UNSCOPED .. tail)
+  end
+end
+
+local function log_app_change(change, row, sealed)
+  log_change('type', change, 'id', id, 'scope', row.scope, 'at', digits(stamp), 'row', sealed)
+end
+
+-- Logs the change, stores the row with `latest` as its latest release, and moves it in both orders.
+local function save_row(change, row, latest)
+  local old_name_key, old_updated_at = row.latest and row.latest.name_key, row.updated_at
+  row.latest, row.updated_at = latest, digits(stamp)
+  local sealed = format_row(row)
+  log_app_change(change, row, sealed)
+  redis.call('HSET', ROWS, id, sealed)
+  move(BY_NAME, row, old_name_key, latest.name_key)
+  move(BY_RECENCY, row, old_updated_at, row.updated_at)
+end

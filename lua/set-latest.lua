@@ -1,0 +1,17 @@
+-- set-latest: point `latest` at a stored version.
+-- KEYS   see includes/app-write
+-- ARGV   3 app id   4 caller's scope key   5 version
+-- Reply  {"ok"} | {"unknown_app"} | {"forbidden"} | {"unknown_version"}
+-- Log    one "latest" record if the pointer moved
+--- @include app-write
+return write_once(APP_KEY_TYPES, function()
+  local row, refusal = read_own_row()
+  if not row then return refusal end
+  if row.latest.version == ARGV[5] then return 'ok' end
+
+  local record = redis.call('HGET', VERSIONS, family_of(row) .. ARGV[5])
+  if not record then return 'unknown_version' end
+  local _, release = parse_version_record(record, id)
+  save_row('latest', row, release)
+  return 'ok'
+end)

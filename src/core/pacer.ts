@@ -1,0 +1,17 @@
+import { setImmediate } from "node:timers/promises";
+
+const SLICE_MS = 4;
+
+/** Cuts a long loop into slices, so that it never holds up the event loop: `if (pacer.due) await pacer.pause()`. */
+export class Pacer {
+  #sliceEndsAt = performance.now() + SLICE_MS;
+
+  get due(): boolean {
+    return performance.now() > this.#sliceEndsAt;
+  }
+
+  async pause(): Promise<void> {
+    await setImmediate();
+    this.#sliceEndsAt = performance.now() + SLICE_MS;
+  }
+}

@@ -1,0 +1,225 @@
+import { randomBytes } from "node:crypto";
+import type { Redis } from "ioredis";
+import { quote, RegistryError } from "../core/errors.ts";
+import { integerOption, MAX_DELAY_MS } from "../core/options.ts";
+import { type Endpoint, type EndpointOptions, endpointOf } from "./endpoint.ts";
+import { unavailable } from "./errors.ts";
+import { Link } from "./link.ts";
+import {
+  type Argument,
+  evaluate,
+  type Position,
+  parseReply,
+  type Reply,
+  type ScriptName,
+} from "./scripts.ts";
+
+export interface ConnectionOptions extends EndpointOptions {
+  /** Registries with different namespaces never meet. Default "hotshelf". */
+  namespace?: string;
+  /** Every call to Redis ends within this time. Default 5,000. */
+  timeoutMs?: number;
+  /** Redis replicas that must have a write before it resolves. Default: 1 if there were any at connect, else 0. */
+  minReplicas?: number;
+}
+
+/** One registry's way to Redis: its keys, scripts that read, and writes that run exactly once. */
+export class Connection {
+  readonly timeoutMs: number;
+  /** The first two keys of every script: the head and the change log. */
+  readonly logKeys: readonly [head: string, log: string];
+  /** The head as of the last reply. */
+  head: Position = { revision: 0, commit: "" };
+  readonly #prefix: string;
+  readonly #endpoint: Endpoint;
+  readonly #commands: Link;
+  readonly #links: Link[] = [];
+  /** WAIT holds up its connection, so writes that wait get one of their own. */
+  #writes: Link;
+  #minReplicas = 0;
+  #mayWrite = false;
+  /** Redis's clock minus ours, measured when a reply arrived, so it never puts Redis's clock too late. */
+  #clockOffsetUs = 0;
+
+  /** `registry` keeps the two registries of a namespace apart. */
+  static async open(options: ConnectionOptions, registry: "apps" | "entries"): Promise<Connection> {
+    const connection = new Connection(options, registry);
+    try {
+      await connection.#inspectServer(options.minReplicas);
+      return connection;
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  private constructor(options: ConnectionOptions, registry: string) {
+    this.timeoutMs = integerOption("timeoutMs", options.timeoutMs, {
+      fallback: 5000,
+      min: 1,
+      max: MAX_DELAY_MS,
+    });
+    this.#prefix = `hotshelf:{${checkNamespace(options.namespace ?? "hotshelf")}}:${registry}:`;
+    this.logKeys = [this.key("head"), this.key("log")];
+    this.#endpoint = endpointOf(options, this.#prefix, this.timeoutMs);
+    this.#commands = this.#writes = this.openLink();
+  }
+
+  /** Why Redis could not be reached, while it cannot. */
+  get problem(): string | undefined {
+    return this.#commands.lastProblem;
+  }
+
+  key(name: string): string {
+    return this.#prefix + name;
+  }
+
+  /** Another connection to the same server, closed with this one. */
+  openLink(): Link {
+    const link = new Link(this.#endpoint);
+    this.#links.push(link);
+    return link;
+  }
+
+  /** Plain commands, for data that never changes under its key. They must be safe to repeat. */
+  command<T>(send: (client: Redis) => Promise<T>): Promise<T> {
+    return this.#commands.call(send, this.timeoutMs);
+  }
+
+  /** Runs a script that starts with lua/includes/read.lua. `ownKeys` become KEYS[3…]. */
+  async read<Values = Buffer[]>(
+    script: ScriptName,
+    ownKeys: readonly string[],
+    args: readonly Argument[],
+  ): Promise<Reply<Values>> {
+    const keys = ownKeys.length === 0 ? this.logKeys : [...this.logKeys, ...ownKeys];
+    return this.#accept(await this.command((client) => evaluate(client, script, keys, args)));
+  }
+
+  /**
+   * Runs a script built on lua/includes/write.lua, at most once however often it has to be sent.
+   * `ownKeys` become KEYS[4…] and `args` ARGV[3…]. After a failure it may have landed, but cannot land later.
+   */
+  async write(
+    script: ScriptName,
+    ownKeys: readonly string[],
+    args: readonly Argument[],
+  ): Promise<Reply<Buffer[]>> {
+    const endsAt = performance.now() + this.timeoutMs;
+    if (!this.#mayWrite) await this.#checkAccess();
+    const keys = [...this.logKeys, this.key("results"), ...ownKeys];
+    const operation = newId();
+    let sends = 0;
+    try {
+      // An expiry with time left means that Redis's clock was not where we thought; its reply corrects that.
+      while (sends <= 1 && performance.now() < endsAt) {
+        const deadlineUs = String(Math.floor(endsAt * 1000 + this.#clockOffsetUs));
+        sends = 0;
+        const reply = await this.#writes.call(async (client) => {
+          sends++;
+          const answer = this.#accept<Buffer[]>(
+            await evaluate(client, script, keys, [operation, deadlineUs, ...args]),
+          );
+          if (this.#minReplicas > 0) await this.#awaitReplicas(client, endsAt);
+          return answer;
+        }, endsAt - performance.now());
+        if (reply.status !== "expired") return reply;
+      }
+      throw unavailable("the write reached it after its deadline");
+    } catch (error) {
+      if (error instanceof RegistryError && error.retryable) {
+        error.message += " The write may have landed, but cannot land later.";
+      }
+      throw error;
+    }
+  }
+
+  close(): void {
+    for (const link of this.#links) link.close();
+  }
+
+  #accept<Values>(raw: unknown): Reply<Values> {
+    const reply = parseReply<Values>(raw);
+    this.head = reply.head;
+    this.#clockOffsetUs = reply.nowUs - performance.now() * 1000;
+    return reply;
+  }
+
+  /** A client lives for one connection, so this speaks for the write that was just sent on it. */
+  async #awaitReplicas(client: Redis, endsAt: number): Promise<void> {
+    const waitMs = Math.max(1, Math.floor(Math.min(endsAt - performance.now(), this.timeoutMs / 4)));
+    const confirmed = await client.wait(this.#minReplicas, waitMs);
+    if (confirmed < this.#minReplicas) {
+      throw new Error(
+        `${confirmed} of the ${this.#minReplicas} Redis replicas required (minReplicas) confirmed the write`,
+      );
+    }
+  }
+
+  async #checkAccess(): Promise<void> {
+    const { values: denied } = await this.read("check-access", [], []);
+    if (denied.length > 0) {
+      throw new RegistryError(
+        "storage_error",
+        `This Redis user may not run ${denied.join(", ")}, which writes need. Nothing was written.`,
+      );
+    }
+    this.#mayWrite = true;
+  }
+
+  async #inspectServer(minReplicas: number | undefined): Promise<void> {
+    const inspect = (client: Redis) => evaluate(client, "inspect", this.logKeys, ["memory", "replication"]);
+    const { values } = this.#accept<Buffer[]>(await this.#commands.call(inspect, this.timeoutMs, true));
+    const [memory = "", replication = ""] = values.map(String);
+    checkEvictionPolicy(/^maxmemory_policy:(\S+)/m.exec(memory)?.[1]);
+
+    const hasReplicas = replication
+      ? /^slave\d+:.*state=online/m.test(replication)
+      : await this.#waitSeesReplicas();
+    this.#minReplicas = integerOption("minReplicas", minReplicas, { fallback: hasReplicas ? 1 : 0 });
+    if (this.#minReplicas > 0) this.#writes = this.openLink();
+  }
+
+  /** Where INFO is denied, WAIT still counts the replicas. */
+  async #waitSeesReplicas(): Promise<boolean> {
+    try {
+      return (await this.command((client) => client.wait(0, 1))) > 0;
+    } catch (error) {
+      if (error instanceof RegistryError && error.code === "storage_error") return false;
+      throw error;
+    }
+  }
+}
+
+const ID_BYTES = 12;
+let randomPool = Buffer.alloc(0);
+
+/** A random id for an operation or a record, as 16 URL-safe characters. */
+export function newId(): string {
+  if (randomPool.length === 0) randomPool = randomBytes(ID_BYTES * 256);
+  const id = randomPool.toString("base64url", 0, ID_BYTES);
+  randomPool = randomPool.subarray(ID_BYTES);
+  return id;
+}
+
+/** Braces would end the hash tag that keeps a registry in one Cluster slot. */
+function checkNamespace(namespace: unknown): string {
+  if (typeof namespace === "string" && /^[^{}\p{Cc}\p{Cs}]{1,255}$/u.test(namespace)) return namespace;
+  throw new RegistryError(
+    "invalid_query",
+    `namespace must be 1 to 255 characters, with no braces or control characters, not ${quote(namespace)}.`,
+  );
+}
+
+function checkEvictionPolicy(policy: string | undefined): void {
+  if (policy === undefined) {
+    process.emitWarning("Redis does not tell its maxmemory-policy. Make sure that it is not allkeys-*.", {
+      code: "HOTSHELF_UNKNOWN_EVICTION_POLICY",
+    });
+  } else if (policy.startsWith("allkeys-")) {
+    throw new RegistryError(
+      "storage_error",
+      `Redis has maxmemory-policy ${policy}, which can evict the registry. Set it to noeviction or volatile-*.`,
+    );
+  }
+}

@@ -1,0 +1,46 @@
+import { messageOf, printable, RegistryError } from "../core/errors.ts";
+
+export function damaged(problem: string): RegistryError {
+  return new RegistryError(
+    "storage_error",
+    `The registry's data in Redis is damaged: ${printable(problem)}. Run "hotshelf verify", and restore a backup.`,
+  );
+}
+
+export function unavailable(problem: string): RegistryError {
+  return new RegistryError("unavailable", `Redis is unavailable: ${problem}.`, { cause: new Error(problem) });
+}
+
+export function closed(): RegistryError {
+  return new RegistryError("unavailable", "This store is closed. Connect a new one.", { retryable: false });
+}
+
+/** Replies that mean this connection leads to the wrong server. Redis 6.2 puts a script's in mid-message. */
+const WRONG_SERVER = /^(MOVED|UNBLOCKED) |\bREADONLY /;
+const PASSING = /^(ASK|TRYAGAIN|CLUSTERDOWN|LOADING|BUSY|MASTERDOWN|ERR max number of clients)|\bNOREPLICAS /;
+
+/** What a failed attempt calls for. Anything but a reply from Redis means that the connection is lost. */
+export function remedyFor(error: unknown): "reconnect" | "wait" | "give up" {
+  if (error instanceof RegistryError) return "give up";
+  if (!(error instanceof Error) || error.name !== "ReplyError") return "reconnect";
+  if (WRONG_SERVER.test(error.message)) return "reconnect";
+  return PASSING.test(error.message) ? "wait" : "give up";
+}
+
+/** ioredis errors carry the command's arguments, passwords among them: only this text may be passed on. */
+export function safeMessage(error: unknown): string {
+  const text = messageOf(error) || String((error as { code?: unknown }).code);
+  return printable(text.replace(/, with args.*|\s*script: \w+, on @user_script.*/s, "").replace(/\.$/, ""));
+}
+
+export function refusal(error: unknown): RegistryError {
+  if (error instanceof RegistryError) return error;
+  const problem = safeMessage(error);
+  const record = /\bDAMAGED (.*)/.exec(problem)?.[1];
+  if (record) return damaged(`${record} is missing or fails its checksum`);
+  if (problem.includes("WRONGTYPE")) return damaged("one of its keys is of another type");
+  const message = /\bOOM\b/.test(problem)
+    ? "Redis is full (OOM), and nothing was written. Raise its maxmemory, or remove data."
+    : `Redis refused: ${problem}.`;
+  return new RegistryError("storage_error", message, { cause: new Error(problem) });
+}

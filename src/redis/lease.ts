@@ -1,0 +1,55 @@
+import { performance } from "node:perf_hooks";
+import type { CacheOptions } from "./cache-options.ts";
+
+/**
+ * How long a mirror may answer by itself. It is counted on a monotonic clock from when a sync was *sent*,
+ * and read from that clock on every use: a loop that awaits only cache hits never lets a timer run.
+ */
+export class Lease {
+  readonly #maxStalenessMs: number;
+  readonly #staleIfErrorMs: number;
+  #syncSentAt = performance.now();
+  #expiresAt = Number.NEGATIVE_INFINITY;
+  // Invariant: a sync sent at or before this time cannot renew the lease.
+  #revokedAt = Number.NEGATIVE_INFINITY;
+
+  constructor({ maxStalenessMs, staleIfErrorMs }: Required<CacheOptions>) {
+    this.#maxStalenessMs = maxStalenessMs;
+    this.#staleIfErrorMs = staleIfErrorMs;
+  }
+
+  holds(): boolean {
+    return performance.now() < this.#expiresAt;
+  }
+
+  get ageMs(): number {
+    return performance.now() - this.#syncSentAt;
+  }
+
+  /** Whether the host has chosen stale answers over errors for a lease of this age. */
+  get extendable(): boolean {
+    return (
+      this.#staleIfErrorMs > 0 &&
+      this.#syncSentAt > this.#revokedAt &&
+      this.ageMs < this.#maxStalenessMs + this.#staleIfErrorMs
+    );
+  }
+
+  renew(syncSentAt: number): void {
+    this.#syncSentAt = syncSentAt;
+    if (syncSentAt > this.#revokedAt) this.#expiresAt = syncSentAt + this.#maxStalenessMs;
+  }
+
+  /** Lets the lease run on through an outage, if it is `extendable`. The next renewal ends that. */
+  extend(): boolean {
+    if (!this.extendable) return false;
+    this.#expiresAt = this.#syncSentAt + this.#maxStalenessMs + this.#staleIfErrorMs;
+    return true;
+  }
+
+  /** The mirror is known to be behind: only a sync sent from now on makes it usable again. */
+  revoke(): void {
+    this.#revokedAt = performance.now();
+    this.#expiresAt = Number.NEGATIVE_INFINITY;
+  }
+}

@@ -1,0 +1,62 @@
+import { createHash } from "node:crypto";
+import type { Redis } from "ioredis";
+import { RegistryError } from "../core/errors.ts";
+import { damaged } from "./errors.ts";
+import { LUA } from "./lua.generated.ts";
+
+export type ScriptName = keyof typeof LUA;
+/** ioredis coerces anything else silently. */
+export type Argument = string | Buffer;
+
+/** A place in a registry's history. Equal commit ids mean equal states; revisions repeat after a restore. */
+export interface Position {
+  revision: number;
+  commit: string;
+}
+
+export interface Reply<Values> {
+  status: string;
+  head: Position;
+  /** Redis's clock while the script ran. */
+  nowUs: number;
+  values: Values;
+}
+
+const SHA = Object.fromEntries(
+  Object.entries(LUA).map(([name, source]) => [name, createHash("sha1").update(source).digest("hex")]),
+) as Record<ScriptName, string>;
+
+/** Runs a script by its hash, and by its text where the server does not know it. */
+export async function evaluate(
+  client: Redis,
+  name: ScriptName,
+  keys: readonly string[],
+  args: readonly Argument[],
+): Promise<unknown> {
+  try {
+    return await client.callBuffer("evalsha", [SHA[name], keys.length, ...keys, ...args]);
+  } catch (error) {
+    if (!(error instanceof Error && error.message.startsWith("NOSCRIPT"))) throw error;
+    return client.callBuffer("eval", [LUA[name], keys.length, ...keys, ...args]);
+  }
+}
+
+/** Reads the reply that lua/includes/head.lua makes. */
+export function parseReply<Values>(raw: unknown): Reply<Values> {
+  const [statusBytes, headBytes, ...values] = raw as [Buffer, Buffer, ...unknown[]];
+  const status = statusBytes.toString();
+  if (status === "damaged") throw damaged(String(values[0]));
+  if (status === "unknown_format") {
+    throw new RegistryError(
+      "storage_error",
+      `This registry is in storage format ${Number(String(values[0]))}, and this hotshelf reads format 1. Upgrade hotshelf.`,
+    );
+  }
+  const [revision, commit = "", nowUs] = headBytes.toString().split(" ");
+  return {
+    status,
+    head: { revision: Number(revision), commit },
+    nowUs: Number(nowUs),
+    values: values as Values,
+  };
+}
