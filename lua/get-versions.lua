@@ -7,7 +7,7 @@
 --- @include app-row
 local id, only = ARGV[1], ARGV[2]
 local sealed = redis.call('HGET', KEYS[3], id)
-if not sealed then return reply('ok') end
+if not sealed or id == '~' then return reply('ok') end
 
 local family = family_of(parse_row(sealed, id))
 if only == '' then

@@ -24,6 +24,10 @@ export interface AppVersion extends AppDescription {
   sourceRef: string;
   origin: Origin;
   registeredAt: string;
+  /** Tells other code behind the same description: `files:` or `bundle:`, and a hex sha-256. */
+  codeDigest?: string;
+  /** The version that the source declares, where `refresh` stored it under a bumped one. */
+  sourceVersion?: string;
   /** Reserved by the RFC: kept, never interpreted. */
   signature?: unknown;
   attestations?: unknown;
@@ -147,8 +151,6 @@ export interface PutVersionResult {
   version: AppVersion;
   registered: boolean;
   latestAdvanced: boolean;
-  /** Present, and true, when `code` was given and the version was already stored with other code. */
-  codeChanged?: boolean;
 }
 
 /** One stored version. `writeId` names the write that stored it, so it never stands for other content. */
@@ -237,7 +239,7 @@ export interface PackOpts {
   /** Only the entries with exactly these paths. */
   paths?: readonly string[];
   owner?: OwnerScope;
-  /** Called as each entry finishes, which need not be in file order. */
+  /** Called as each entry finishes. */
   onProgress?(progress: { done: number; total: number; entry: PackEntryResult }): void;
 }
 

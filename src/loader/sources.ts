@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { messageOf, quote, RegistryError } from "../core/errors.ts";
 import { find, SourceProblem } from "./files.ts";
 import type { SourceOptions } from "./sources/options.ts";
-import { parseRef, type RemoteRef, type SourceRef } from "./sources/ref.ts";
+import { isLocalRef, parseRef, type RemoteRef, type SourceRef } from "./sources/ref.ts";
 import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
 import type { AppFolder } from "./types.ts";
 
@@ -26,14 +26,18 @@ export async function openSource(
   const written = parseRef(ref);
   const parsed = descend({ ...written, subPath: "" }, written.subPath);
   if (parsed.scheme !== "file") return openRemote(parsed, access.tokens, options);
-  if (!access.local) {
+  checkLocalAccess(ref, access.local);
+  return openLocal({ ...parsed, path: resolve(parsed.path) });
+}
+
+export function checkLocalAccess(ref: string, mayUseDisk: boolean): void {
+  if (!mayUseDisk && isLocalRef(ref)) {
     throw new RegistryError(
       "forbidden",
       "A tenant's or user's app cannot come from the host's disk. Use a github:, gitlab: or bitbucket: " +
         "source, or create the registry with sources.ownersMayUseLocal.",
     );
   }
-  return openLocal({ ...parsed, path: resolve(parsed.path) });
 }
 
 function openLocal(ref: SourceRef & { path: string }): Source {

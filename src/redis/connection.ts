@@ -30,6 +30,8 @@ export class Connection {
   readonly logKeys: readonly [head: string, log: string];
   /** The head as of the last reply. */
   head: Position = { revision: 0, commit: "" };
+  /** Redis's clock as of the last reply. */
+  repliedAtUs = 0;
   readonly #prefix: string;
   readonly #endpoint: Endpoint;
   readonly #commands: Link;
@@ -141,6 +143,7 @@ export class Connection {
   #accept<Values>(raw: unknown): Reply<Values> {
     const reply = parseReply<Values>(raw);
     this.head = reply.head;
+    this.repliedAtUs = reply.nowUs;
     this.#clockOffsetUs = reply.nowUs - performance.now() * 1000;
     return reply;
   }

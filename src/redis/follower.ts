@@ -61,6 +61,12 @@ export class Follower {
     void this.#follow();
   }
 
+  /** Follows the log from `position` without a build, for state that needs none. */
+  resume(position: Position): void {
+    this.position = position;
+    void this.#follow();
+  }
+
   /** Afterwards the mirror may answer a read that began before this call, even if the lease has run out again. */
   catchUp(fresh: boolean): Promise<void> {
     if (fresh) return this.#syncs.next();

@@ -21,6 +21,10 @@ const NAME = /^(?!\.+$)[\w.-]+$/;
 const REVISION_SEGMENT = /^(?!\.\.?$)[^\s~^:?*[\\]+$/;
 const FORMS = "a folder, github:owner/repo, gitlab:group/repo or bitbucket:owner/repo";
 
+export function isLocalRef(ref: string): boolean {
+  return (SCHEME.exec(ref)?.[1] ?? "file") === "file";
+}
+
 export function parseRef(ref: unknown): SourceRef {
   if (typeof ref !== "string" || ref === "") throw badRef(ref, `give ${FORMS}`);
   if (ref.length > MAX_REF_LENGTH) throw badRef(ref, `it is longer than ${MAX_REF_LENGTH} characters`);

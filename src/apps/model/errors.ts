@@ -1,0 +1,33 @@
+import { quote, RegistryError } from "../../core/errors.ts";
+import { checkLength } from "./limits.ts";
+
+export function invalidArgument(name: string, expected: string, value: unknown): RegistryError {
+  return new RegistryError("invalid_query", `${name} must be ${expected}, not ${quote(value)}.`);
+}
+
+/** For an argument that names something: any short string will do, since it may simply be unknown. */
+export function checkName(what: string, value: unknown): asserts value is string {
+  if (typeof value !== "string") throw invalidArgument(`The ${what}`, "a string", value);
+  checkLength(what, value);
+}
+
+/** What a store may answer instead of doing a write. None names an owner. */
+const REFUSALS = {
+  unknown_app: (app: string) => `No app ${app} is registered in this scope. Check the id and the caller.`,
+  unknown_version: (app: string, version: string) =>
+    `${app} has no version that matches ${version}. List its versions to see which exist.`,
+  forbidden: (app: string) =>
+    `${app} belongs to another tier. Only its owner or an unscoped call may change it.`,
+  id_taken: (app: string) =>
+    `The id ${app} is taken in another scope. Nothing was written. Choose another id.`,
+  version_conflict: (app: string, version: string) =>
+    `${app} ${version} is already registered with other content. Nothing was written. Raise the version, or refresh the app.`,
+  no_versions_remaining: (app: string, version: string) =>
+    `${version} is the only version of ${app}. Nothing was removed. Remove all versions to remove the app.`,
+};
+
+export type Refusal = keyof typeof REFUSALS;
+
+export function refused(code: Refusal, id: string, version?: string): RegistryError {
+  return new RegistryError(code, REFUSALS[code](quote(id), quote(version)));
+}

@@ -1,0 +1,175 @@
+import type { Classification } from "../../loader/types.ts";
+import type {
+  AppSummary,
+  AppVersion,
+  EffectiveClassification,
+  LifecycleOverlay,
+  OwnerScope,
+  RegisteredApp,
+  VersionRef,
+} from "../types.ts";
+import { classification, effectiveClassification } from "./lifecycle.ts";
+import { ownerOfKey } from "./scope.ts";
+import { asBytes, fold, nameKeyOf } from "./text.ts";
+
+/** What lists filter by and show of a version, kept apart from its body. Part of the storage format. */
+export type Card = [
+  name: string,
+  displayName: string,
+  description: string,
+  categories: readonly string[],
+  interfaces: readonly string[],
+  maturity: string,
+  visibility: string,
+  successor: string,
+];
+
+/** All that a row repeats of its latest version. */
+export interface Release {
+  version: string;
+  writeId: string;
+  nameKey: string;
+  card: Card;
+}
+
+export function releaseOf({ version, manifest, interfaces = [] }: AppVersion, writeId: string): Release {
+  const { name, displayName, description, categories, classification: claimed } = manifest;
+  const card: Card = [
+    name,
+    displayName,
+    description ?? "",
+    categories ?? [],
+    interfaces.map(({ interfaceId }) => interfaceId),
+    claimed?.maturity ?? "",
+    claimed?.visibility ?? "",
+    claimed?.successor ?? "",
+  ];
+  return { version, writeId, nameKey: nameKeyOf(displayName), card };
+}
+
+/** What a store keeps of an app, beside its versions. Times are microseconds, and no two changes share one. */
+export interface RowState {
+  id: string;
+  scope: string;
+  registeredAtUs: number;
+  updatedAtUs: number;
+  versionCount: number;
+  overlay: LifecycleOverlay;
+}
+
+/** An app's versions by number, highest first. */
+export type VersionTable = ReadonlyMap<string, VersionRef>;
+
+const NONE: readonly string[] = Object.freeze([]);
+
+/**
+ * One app at one moment, without its bodies. A change makes a new row, so whatever is remembered on a
+ * row stays true for as long as the row is current.
+ */
+export class Row {
+  // The fields that every warm read touches come first, to share a cache line.
+  /** The result of `get`, built and frozen once while the latest body is in memory. */
+  app: RegisteredApp | undefined = undefined;
+  answer: Promise<RegisteredApp> | undefined = undefined;
+  /** The body cache's epoch when it last heard that `app` is in use. */
+  epoch = -1;
+  readonly owner: OwnerScope;
+  readonly effective: EffectiveClassification;
+  /** The last id-set query that took this row. */
+  mark = 0;
+  /** Positions in the two orders: the sorted-set member after its scope, one character a byte. */
+  readonly namePosition: string;
+  readonly recentPosition: string;
+
+  readonly id: string;
+  readonly scope: string;
+  readonly registeredAtUs: number;
+  readonly updatedAtUs: number;
+  readonly versionCount: number;
+  readonly overlay: LifecycleOverlay;
+  readonly version: string;
+  readonly writeId: string;
+  readonly name: string;
+  readonly displayName: string;
+  readonly description: string;
+  readonly categories: readonly string[];
+  readonly interfaces: readonly string[];
+
+  /** Its text's number in the text index; 0 if it has none. */
+  textNumber = 0;
+  versions: VersionTable | undefined = undefined;
+  /** What exact versions and ranges have selected; `null` where nothing matched. */
+  picks: Map<string, VersionRef | null> | undefined = undefined;
+  #latest: VersionRef | undefined;
+  #summary: AppSummary | undefined;
+  #searchText: string | undefined;
+
+  constructor(state: RowState, { version, writeId, nameKey, card }: Release) {
+    const [name, displayName, description, categories, interfaces, maturity, visibility, successor] = card;
+    const claimed: Classification = classification(maturity, visibility, successor);
+    this.owner = ownerOfKey(state.scope);
+    this.effective = effectiveClassification(state.overlay, claimed);
+    this.namePosition = asBytes(`${nameKey}\0${state.id}`);
+    this.recentPosition = asBytes(`${state.updatedAtUs}\0${state.id}`);
+    this.id = state.id;
+    this.scope = state.scope;
+    this.registeredAtUs = state.registeredAtUs;
+    this.updatedAtUs = state.updatedAtUs;
+    this.versionCount = state.versionCount;
+    this.overlay = state.overlay;
+    this.version = version;
+    this.writeId = writeId;
+    this.name = name;
+    this.displayName = displayName;
+    this.description = description;
+    this.categories = categories.length === 0 ? NONE : categories;
+    this.interfaces = interfaces.length === 0 ? NONE : interfaces;
+  }
+
+  get latest(): VersionRef {
+    this.#latest ??= Object.freeze({ id: this.id, version: this.version, writeId: this.writeId });
+    return this.#latest;
+  }
+
+  /** The id and both names, folded, around a letter that folded text never holds. */
+  get searchText(): string {
+    this.#searchText ??= [this.id, fold(this.name), fold(this.displayName)].join("X");
+    return this.#searchText;
+  }
+
+  get summary(): AppSummary {
+    this.#summary ??= Object.freeze({
+      id: this.id,
+      owner: this.owner,
+      version: this.version,
+      name: this.name,
+      displayName: this.displayName,
+      description: this.description,
+      categories: Object.freeze(this.categories),
+      interfaces: Object.freeze(this.interfaces),
+      versionCount: this.versionCount,
+      overlay: this.overlay,
+      effective: this.effective,
+      registeredAt: isoTime(this.registeredAtUs),
+      updatedAt: isoTime(this.updatedAtUs),
+    });
+    return this.#summary;
+  }
+
+  withBody(latest: AppVersion): RegisteredApp {
+    return Object.freeze({
+      id: this.id,
+      owner: this.owner,
+      latest,
+      versionCount: this.versionCount,
+      overlay: this.overlay,
+      effective: this.effective,
+      registeredAt: isoTime(this.registeredAtUs),
+      updatedAt: isoTime(this.updatedAtUs),
+    });
+  }
+}
+
+function isoTime(microseconds: number): string {
+  return new Date(Math.floor(microseconds / 1000)).toISOString();
+}

@@ -1,0 +1,102 @@
+import { RegistryError } from "../../core/errors.ts";
+import type { OwnerScope, ReadOpts } from "../types.ts";
+import { checkName, invalidArgument } from "./errors.ts";
+import { MAX_NAME_LENGTH } from "./limits.ts";
+import { type Policy, parsePolicy, permits } from "./policy.ts";
+
+/** A call's `opts`, checked. An unset tenant or subject is `""`. */
+export interface View {
+  readonly tenant: string;
+  readonly subject: string;
+  readonly unscoped: boolean;
+  readonly fresh: boolean;
+  readonly policy: Policy | undefined;
+}
+
+const GLOBAL_VIEW: View = { tenant: "", subject: "", unscoped: false, fresh: false, policy: undefined };
+export const GLOBAL_OWNER: OwnerScope = Object.freeze({});
+
+// A scope key is "", a tenant, or a tenant and a subject around a separator that neither can hold.
+// Part of the storage format.
+const SEPARATOR = "\x01";
+export const GLOBAL_KEY = "";
+export const UNSCOPED_KEY = "\x02";
+
+export function viewOf(opts: ReadOpts | undefined): View {
+  if (opts === undefined) return GLOBAL_VIEW;
+  if (typeof opts !== "object" || opts === null) throw invalidArgument("opts", "an object", opts);
+  const { caller = GLOBAL_OWNER, unscoped = false, fresh = false, policy } = opts;
+  if (typeof caller !== "object" || caller === null)
+    throw invalidArgument("The scope", "{ tenant?, subject? }", caller);
+  const { tenant = "", subject = "" } = caller;
+  if (!isPlainName(tenant) || !isPlainName(subject) || (tenant === "" && subject !== ""))
+    checkScope(tenant, subject);
+  if (typeof unscoped !== "boolean") throw invalidArgument("unscoped", "true or false", unscoped);
+  if (typeof fresh !== "boolean") throw invalidArgument("fresh", "true or false", fresh);
+  return { tenant, subject, unscoped, fresh, policy: policy === undefined ? undefined : parsePolicy(policy) };
+}
+
+/** The common case, on every read: a loop over a short string is quicker than a regular expression. */
+function isPlainName(name: unknown): boolean {
+  if (typeof name !== "string" || name.length > MAX_NAME_LENGTH) return false;
+  for (let index = 0; index < name.length; index++) {
+    const code = name.charCodeAt(index);
+    if (code < 0x20 || code > 0x7e) return false;
+  }
+  return true;
+}
+
+function checkScope(tenant: unknown, subject: unknown): void {
+  for (const [what, name] of Object.entries({ tenant, subject })) {
+    checkName(what, name);
+    if (/[\p{Cc}\p{Cs}]/u.test(name)) {
+      throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
+    }
+  }
+  if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
+}
+
+export function ownerKey(owner: OwnerScope | undefined): string {
+  return callerKey(viewOf({ caller: owner }));
+}
+
+/** The one scope whose apps this caller may change. */
+export function callerKey({ tenant, subject, unscoped }: View): string {
+  if (unscoped) return UNSCOPED_KEY;
+  return subject === "" ? tenant : tenant + SEPARATOR + subject;
+}
+
+/** The scopes whose apps this caller sees. */
+export function visibleKeys(view: View): string[] {
+  if (view.unscoped) return [UNSCOPED_KEY];
+  if (view.tenant === "") return [GLOBAL_KEY];
+  return view.subject === "" ? [GLOBAL_KEY, view.tenant] : [GLOBAL_KEY, view.tenant, callerKey(view)];
+}
+
+export function ownerOfKey(key: string): OwnerScope {
+  if (key === GLOBAL_KEY) return GLOBAL_OWNER;
+  const [tenant, subject] = key.split(SEPARATOR);
+  return Object.freeze(subject === undefined ? { tenant } : { tenant, subject });
+}
+
+/** `app.owner` must come from `ownerOfKey`. */
+export function canSee(view: View, app: { owner: OwnerScope; id: string }): boolean {
+  const { owner } = app;
+  if (owner === GLOBAL_OWNER) return view.policy === undefined || permits(view.policy, app.id);
+  return (
+    view.unscoped ||
+    (owner.tenant === view.tenant && (owner.subject === undefined || owner.subject === view.subject))
+  );
+}
+
+/** Why `caller` may not change an app in `scope`. lua/includes/app-write.lua decides the same inside Redis. */
+export function writeRefusal(caller: string, scope: string): "forbidden" | "unknown_app" | undefined {
+  if (caller === UNSCOPED_KEY || caller === scope) return undefined;
+  return scope === GLOBAL_KEY || caller.startsWith(scope + SEPARATOR) ? "forbidden" : "unknown_app";
+}
+
+/** Privileged host capabilities are for global apps alone: ownership gives availability, never trust. */
+export function mayUseHostCapabilities(app: { owner: OwnerScope }): boolean {
+  // A value with no owner at all, such as a LoadedApp, proves nothing.
+  return app?.owner !== undefined && !app.owner.tenant && !app.owner.subject;
+}

@@ -1,0 +1,63 @@
+import Range from "semver/classes/range.js";
+import { checkName, invalidArgument } from "./errors.ts";
+
+const NUMBER = "0|[1-9]\\d*";
+const IDENTIFIER = `(?:${NUMBER}|\\d*[A-Za-z-][\\dA-Za-z-]*)`;
+// The semver package also accepts "v1.0.0" and surrounding spaces, which must not become keys.
+const STRICT_VERSION = new RegExp(
+  `^(${NUMBER})\\.(${NUMBER})\\.(${NUMBER})(?:-(${IDENTIFIER}(?:\\.${IDENTIFIER})*))?(?:\\+[\\dA-Za-z-]+(?:\\.[\\dA-Za-z-]+)*)?$`,
+);
+
+export function isVersion(text: string): boolean {
+  const parts = STRICT_VERSION.exec(text);
+  return parts?.slice(1, 4).every((part) => Number.isSafeInteger(Number(part))) ?? false;
+}
+
+/**
+ * ASCII text whose byte order is SemVer precedence, so that Lua and sorted sets can order versions
+ * without parsing them. Part of the storage format.
+ */
+export function precedenceKey(version: string): string {
+  const [, major = "", minor = "", patch = "", prerelease] = STRICT_VERSION.exec(version) ?? [];
+  const tail = prerelease?.split(".").map((part) => (/^\d+$/.test(part) ? `1${sized(part)}` : `2${part}!`));
+  return sized(major) + sized(minor) + sized(patch) + (tail?.join("") ?? "~");
+}
+
+/** A longer number is a larger one, whatever its digits. */
+function sized(digits: string): string {
+  return digits.length.toString(16).padStart(2, "0") + digits;
+}
+
+export function comparePrecedence(a: string, b: string): number {
+  return compareText(precedenceKey(a), precedenceKey(b));
+}
+
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+export function bumpVersion(version: string, part: "patch" | "minor" | "major"): string {
+  const [major = 0, minor = 0, patch = 0] = version.split(/[.+-]/, 3).map(Number);
+  if (part === "major") return `${major + 1}.0.0`;
+  return part === "minor" ? `${major}.${minor + 1}.0` : `${major}.${minor}.${patch + 1}`;
+}
+
+export function parseRange(range: unknown): Range {
+  checkName("version range", range);
+  try {
+    return new Range(range);
+  } catch {
+    throw invalidArgument("The version", 'exact or an npm range such as "^1.2.0"', range);
+  }
+}
+
+/** As in npm, `latest` wins where it fits, so that a rollback holds. */
+export function pickInRange<T extends { version: string }>(
+  range: Range,
+  latest: T,
+  highestFirst: Iterable<T>,
+): T | undefined {
+  if (range.test(latest.version)) return latest;
+  for (const candidate of highestFirst) if (range.test(candidate.version)) return candidate;
+  return undefined;
+}

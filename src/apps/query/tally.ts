@@ -1,0 +1,29 @@
+/** Counts rows, in all and by category. */
+export class Tally {
+  total = 0;
+  readonly #categories = new Map<string, number>();
+
+  count({ categories }: { categories: readonly string[] }, change: 1 | -1 = 1): void {
+    this.total += change;
+    for (let index = 0; index < categories.length; index++) {
+      const category = categories[index] as string;
+      if (categories.indexOf(category) === index) this.#add(category, change);
+    }
+  }
+
+  include(other: Tally): void {
+    this.total += other.total;
+    for (const [category, count] of other.#categories) this.#add(category, count);
+  }
+
+  /** Sorted, so that every store gives the same object. */
+  categories(): Record<string, number> {
+    return Object.fromEntries([...this.#categories].sort(([a], [b]) => (a < b ? -1 : 1)));
+  }
+
+  #add(category: string, change: number): void {
+    const count = (this.#categories.get(category) ?? 0) + change;
+    if (count === 0) this.#categories.delete(category);
+    else this.#categories.set(category, count);
+  }
+}

@@ -1,0 +1,146 @@
+import type { Row } from "../model/row.ts";
+
+const MAX_GRAM_LENGTH = 3;
+/** Texts longer than this are candidates for every search, so that one odd app cannot bloat the index. */
+const MAX_INDEXED_LENGTH = 1024;
+
+/** The numbers of the texts that hold one gram, ascending. Some may belong to texts that are gone. */
+class Posting {
+  numbers = new Int32Array(2);
+  length = 0;
+  gone = 0;
+
+  push(number: number): void {
+    if (this.length === this.numbers.length) this.#resize();
+    this.numbers[this.length++] = number;
+  }
+
+  keepOnly(live: ReadonlyMap<number, unknown>): void {
+    this.numbers = this.numbers.subarray(0, this.length).filter((number) => live.has(number));
+    this.length = this.numbers.length;
+    this.gone = 0;
+  }
+
+  /** Those of the ascending `numbers` that are also here. */
+  intersect(numbers: ArrayLike<number>, count: number): number[] {
+    const own = this.numbers;
+    const common: number[] = [];
+    let at = 0;
+    for (let index = 0; index < count; index++) {
+      const wanted = numbers[index] as number;
+      // Strides grow and start over, so that a long posting is skipped through, not read.
+      for (let stride = 1; at < this.length && (own[at] as number) < wanted; stride *= 2) {
+        if (at + stride >= this.length || (own[at + stride] as number) >= wanted) stride = 1;
+        at += stride;
+      }
+      if (at < this.length && own[at] === wanted) common.push(wanted);
+    }
+    return common;
+  }
+
+  #resize(): void {
+    const larger = new Int32Array(Math.ceil(this.length * 1.25) + 4);
+    larger.set(this.numbers);
+    this.numbers = larger;
+  }
+}
+
+/** Rows that may match a query, in no order, with their number known before they are fetched. */
+export interface Shortlist {
+  readonly size: number;
+  rows(): Row[];
+}
+
+/** An index of every run of one to three characters. It may offer rows that do not match, and never misses one. */
+export class TextIndex {
+  readonly #postings = new Map<number, Posting>();
+  readonly #rows = new Map<number, Row>();
+  readonly #unindexed = new Set<Row>();
+  #lastNumber = 0;
+
+  /** Either may be absent. */
+  replace(old: Row | undefined, row: Row | undefined): void {
+    if (old?.textNumber && old.searchText === row?.searchText) {
+      row.textNumber = old.textNumber;
+      this.#rows.set(row.textNumber, row);
+      return;
+    }
+    if (old) this.#delete(old);
+    if (row) this.#add(row);
+  }
+
+  search(text: string): Shortlist {
+    const gramLength = Math.min(text.length, MAX_GRAM_LENGTH);
+    // The two rarest grams narrow a search enough; a third seldom pays for itself.
+    let rarest: Posting | undefined;
+    let second: Posting | undefined;
+    for (let start = 0; start + gramLength <= text.length; start++) {
+      const posting = this.#postings.get(gramAt(text, start, gramLength));
+      if (!posting) return { size: this.#unindexed.size, rows: () => [...this.#unindexed] };
+      if (!rarest || posting.length < rarest.length) {
+        second = rarest;
+        rarest = posting;
+      } else if (!second || posting.length < second.length) {
+        second = posting;
+      }
+    }
+    const first = rarest as Posting;
+    return { size: first.length + this.#unindexed.size, rows: () => this.#rowsIn(first, second) };
+  }
+
+  #rowsIn(first: Posting, second: Posting | undefined): Row[] {
+    const numbers = second?.intersect(first.numbers, first.length) ?? first.numbers.subarray(0, first.length);
+    const rows = this.#unindexed.size > 0 ? [...this.#unindexed] : [];
+    for (const number of numbers) {
+      const row = this.#rows.get(number);
+      if (row) rows.push(row);
+    }
+    return rows;
+  }
+
+  #add(row: Row): void {
+    if (row.searchText.length > MAX_INDEXED_LENGTH) {
+      this.#unindexed.add(row);
+      return;
+    }
+    const number = ++this.#lastNumber;
+    row.textNumber = number;
+    this.#rows.set(number, row);
+    for (const gram of gramsOf(row.searchText)) {
+      let posting = this.#postings.get(gram);
+      if (!posting) {
+        posting = new Posting();
+        this.#postings.set(gram, posting);
+      }
+      if (posting.length === 0 || posting.numbers[posting.length - 1] !== number) posting.push(number);
+    }
+  }
+
+  /** Postings are cleaned once half of one is gone, which keeps a removal cheap on average. */
+  #delete(row: Row): void {
+    if (this.#unindexed.delete(row)) return;
+    this.#rows.delete(row.textNumber);
+    for (const gram of new Set(gramsOf(row.searchText))) {
+      const posting = this.#postings.get(gram) as Posting;
+      if (++posting.gone === posting.length) this.#postings.delete(gram);
+      // The threshold differs by gram, so that the grams all apps share are not cleaned at one moment.
+      else if (posting.gone > posting.length * (0.4 + (gram % 97) / 485)) posting.keepOnly(this.#rows);
+    }
+  }
+}
+
+/** A small integer. Grams beyond Latin letters may collide, which only adds candidates. */
+function gramAt(text: string, start: number, length: number): number {
+  let gram = 0;
+  for (let index = start; index < start + length; index++)
+    gram = (gram * 1021 + text.charCodeAt(index)) & 0x3fffffff;
+  return gram;
+}
+
+function gramsOf(text: string): number[] {
+  const grams: number[] = [];
+  for (let length = 1; length <= MAX_GRAM_LENGTH; length++) {
+    for (let start = 0; start + length <= text.length; start++) grams.push(gramAt(text, start, length));
+  }
+  return grams;
+}

@@ -1,0 +1,145 @@
+import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
+import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
+import { checkLocalAccess, openSource, type Source, type SourceOptions } from "../../loader/sources.ts";
+import type { AppDescription, AppManifest, LoadedApp, StoredCode } from "../../loader/types.ts";
+import { digestDescription } from "../model/digest.ts";
+import { invalidArgument } from "../model/errors.ts";
+import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
+import { checkVersion, copyAppData } from "../model/validate.ts";
+import type { AppVersion, OwnerScope, RegistryHooks } from "../types.ts";
+
+/** An app as its source has it now. */
+export interface Imported {
+  app: LoadedApp;
+  /** Checked, and ready to store. */
+  version: AppVersion;
+  code: StoredCode | undefined;
+}
+
+/** Takes a source reference to a version: resolve, load, describe, digest. The host's hooks replace single steps. */
+export class Importer {
+  readonly #hooks: RegistryHooks;
+  readonly #sources: SourceOptions;
+
+  constructor(hooks: RegistryHooks, sources: SourceOptions) {
+    this.#hooks = hooks;
+    this.#sources = sources;
+  }
+
+  import(ref: string, owner: OwnerScope | undefined): Promise<Imported> {
+    return this.withSource(ref, owner, (source) => this.importFolder(source));
+  }
+
+  /** What a tenant or a user names is untrusted: by default it gets neither the host's disk nor its tokens. */
+  async withSource<T>(
+    ref: string,
+    owner: OwnerScope | undefined,
+    use: (source: Source) => Promise<T>,
+  ): Promise<T> {
+    if (typeof ref !== "string" || ref === "")
+      throw invalidArgument("The source", "a reference or a path", ref);
+    const trusted = ownerKey(owner) === GLOBAL_KEY;
+    const local = trusted || this.#sources.ownersMayUseLocal === true;
+    const tokens = trusted || this.#sources.ownersMayUseTokens === true;
+    const source = this.#hooks.resolveSource
+      ? await this.#resolveByHook(ref, local)
+      : await openSource(ref, { local, tokens }, this.#sources);
+    try {
+      return await use(source);
+    } finally {
+      await source.close();
+    }
+  }
+
+  async importFolder(source: Omit<Source, "close">): Promise<Imported> {
+    const { transformManifest, now = () => new Date() } = this.#hooks;
+    const { app, sourceDigest } = await this.#load(source);
+    const what = `The app from ${quote(source.ref)}`;
+    const described = await naming("invalid_app", `${what} cannot be described`, async () => {
+      const description = describeApp(app);
+      if (!transformManifest) return description;
+      const manifest = structuredClone(description.manifest);
+      return { ...description, manifest: await transformManifest({ loadedApp: app, manifest }) };
+    });
+    const description = copyAppData(what, described);
+    const { id, version: number, signature, attestations }: Partial<AppManifest> = description.manifest ?? {};
+    const code = storedCodeOf(app, sourceDigest);
+    const version: unknown = {
+      id,
+      version: number,
+      digest: digestDescription(description),
+      sourceRef: source.ref,
+      origin: { kind: "local" },
+      ...description,
+      registeredAt: now().toISOString(),
+      codeDigest: code && `${sourceDigest ? "files" : "bundle"}:${code.sourceDigest}`,
+      signature,
+      attestations,
+    };
+    checkVersion(version);
+    return { app, version, code };
+  }
+
+  async #resolveByHook(ref: string, mayUseDisk: boolean): Promise<Source> {
+    checkLocalAccess(ref, mayUseDisk);
+    const dir = await naming("source_error", `${quote(ref)} cannot be resolved`, async () => {
+      const resolved = await this.#hooks.resolveSource?.(ref);
+      if (typeof resolved !== "string")
+        throw new Error(`resolveSource gave ${quote(resolved)}, not a folder`);
+      return resolved;
+    });
+    return { ref, root: dir, dir, close: async () => {} };
+  }
+
+  async #load(source: Omit<Source, "close">): Promise<{ app: LoadedApp; sourceDigest?: string }> {
+    const { loadAppFn } = this.#hooks;
+    if (loadAppFn) {
+      return {
+        app: await naming("invalid_app", `${quote(source.ref)} cannot be loaded`, () =>
+          loadAppFn(source.dir),
+        ),
+      };
+    }
+    // Imported on first use, so that a replica that only reads never loads the bundler or the sandbox.
+    const { loadFolder } = await import("../../loader/load-folder.ts");
+    return loadFolder(source);
+  }
+}
+
+/** The same version under another number, in its manifest and digest too. */
+export function renumbered(version: AppVersion, number: string): AppVersion {
+  if (number === version.version) return version;
+  const description: AppDescription = { ...version, manifest: { ...version.manifest, version: number } };
+  const digest = digestDescription(description);
+  return { ...version, ...description, version: number, digest, sourceVersion: version.version };
+}
+
+/** Only digests of the same kind can tell. */
+export function codeDiffers({ codeDigest: a }: AppVersion, { codeDigest: b }: AppVersion): boolean {
+  return a !== undefined && b !== undefined && a.split(":")[0] === b.split(":")[0] && a !== b;
+}
+
+export function checkSameApp(
+  found: AppVersion,
+  expected: { id?: string; version?: string },
+  remedy: string,
+): void {
+  for (const field of ["id", "version"] as const) {
+    if (expected[field] === undefined || expected[field] === found[field]) continue;
+    throw new RegistryError(
+      `manifest_${field}_mismatch`,
+      `${quote(found.sourceRef)} has the ${field} ${quote(found[field])}, not ${quote(expected[field])}. ${remedy}`,
+    );
+  }
+}
+
+/** Turns a failure of the host's own code into a `RegistryError`. */
+async function naming<T>(code: RegistryErrorCode, failure: string, step: () => Promise<T>): Promise<T> {
+  try {
+    return await step();
+  } catch (cause) {
+    throw cause instanceof RegistryError
+      ? cause
+      : new RegistryError(code, `${failure}: ${messageOf(cause)}`, { cause });
+  }
+}

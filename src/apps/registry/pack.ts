@@ -1,0 +1,79 @@
+import { messageOf, quote, RegistryError } from "../../core/errors.ts";
+import { openPackEntry, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
+import type { Source } from "../../loader/sources.ts";
+import { invalidArgument } from "../model/errors.ts";
+import type { DataStore, PackEntryResult, PackOpts } from "../types.ts";
+import { checkSameApp, type Imported, type Importer } from "./importer.ts";
+import { storeVersion } from "./register.ts";
+
+export interface PackResult {
+  pack: Pack;
+  /** In file order. */
+  results: PackEntryResult[];
+  /** Entries that succeeded, those that changed nothing included. */
+  registered: number;
+  /** Entries that failed, optional ones included. */
+  failed: number;
+}
+
+/** Entries being described while an earlier one is stored: enough to keep every worker busy. */
+const LOOKAHEAD = 16;
+
+/** Describes entries in parallel and stores them in file order, so that the outcome never depends on timing. */
+export function registerPack(
+  store: DataStore,
+  importer: Importer,
+  ref: string,
+  { paths, owner, onProgress }: PackOpts = {},
+): Promise<PackResult> {
+  return importer.withSource(ref, owner, async (source) => {
+    const pack = await readPack(source);
+    const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
+    const importing: Promise<Imported>[] = [];
+    const results: PackEntryResult[] = [];
+    try {
+      for (const [index, { path, optional }] of entries.entries()) {
+        for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
+          const imported = importEntry(importer, source, ahead);
+          imported.catch(() => {});
+          importing.push(imported);
+        }
+        const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
+          .then((imported) => storeVersion(store, imported, { owner }))
+          .then(
+            (result) => ({ path, ok: true, result }),
+            (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
+          );
+        results.push(entry);
+        onProgress?.({ done: results.length, total: entries.length, entry });
+      }
+    } finally {
+      // The source is removed next, so nothing may still be reading it.
+      await Promise.allSettled(importing);
+    }
+    const registered = results.filter(({ ok }) => ok).length;
+    return { pack, results, registered, failed: results.length - registered };
+  });
+}
+
+function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {
+  if (!Array.isArray(paths)) throw invalidArgument("paths", "an array of entry paths", paths);
+  const listed = new Set(pack.apps.map(({ path }) => path));
+  for (const path of paths) {
+    if (listed.has(path)) continue;
+    const message = `The pack ${quote(pack.name)} has no entry ${quote(path)}. Spell it as the pack file does.`;
+    throw new RegistryError("invalid_query", message);
+  }
+  const wanted = new Set(paths);
+  return pack.apps.filter(({ path }) => wanted.has(path));
+}
+
+async function importEntry(importer: Importer, source: Source, entry: PackEntry): Promise<Imported> {
+  const imported = await importer.importFolder(await openPackEntry(source, entry.path));
+  checkSameApp(imported.version, entry, "Nothing was written. Correct the pin in the pack file.");
+  return imported;
+}
+
+function reportOf(error: unknown): { code: string; message: string } {
+  return { code: error instanceof RegistryError ? error.code : "install_failed", message: messageOf(error) };
+}

@@ -1,0 +1,90 @@
+import { RegistryError } from "../../core/errors.ts";
+import { refused } from "../model/errors.ts";
+import { parseOverlayPatch } from "../model/lifecycle.ts";
+import {
+  callerKey,
+  canSee,
+  GLOBAL_KEY,
+  GLOBAL_OWNER,
+  ownerKey,
+  viewOf,
+  writeRefusal,
+} from "../model/scope.ts";
+import { pageOf } from "../query/paging.ts";
+import { parseLimit } from "../query/query.ts";
+import { versionToRemove } from "../store/catalog-store.ts";
+import type { DataStore, ReadOpts, RegisteredApp, ScopeOpts } from "../types.ts";
+
+/** Applies scope and policy for a host's store that knows neither, so that all its apps are global. */
+export function withGlobalScope(store: DataStore): DataStore {
+  const sees = (id: string, opts: ReadOpts | undefined) => canSee(viewOf(opts), { id, owner: GLOBAL_OWNER });
+  const owned = (app: RegisteredApp): RegisteredApp => ({ ...app, owner: GLOBAL_OWNER });
+
+  async function checkWriter(id: string, opts: ScopeOpts | undefined): Promise<void> {
+    const refusal = writeRefusal(callerKey(viewOf(opts)), GLOBAL_KEY);
+    if (refusal) throw refused((await store.getLatest(id)) ? refusal : "unknown_app", id);
+  }
+
+  return {
+    watch: store.watch?.bind(store),
+
+    async putVersion(input) {
+      checkOwnerSupported(store, input.owner);
+      const result = await store.putVersion(input);
+      const { id, version } = input.version;
+      // The RFC's own result has no such field.
+      const latestAdvanced =
+        result.latestAdvanced ??
+        (result.registered && (await store.getLatest(id))?.latest.version === version);
+      return { ...result, latestAdvanced };
+    },
+
+    async getLatest(id, opts) {
+      const app = sees(id, opts) ? await store.getLatest(id, opts) : undefined;
+      return app && owned(app);
+    },
+
+    getVersion: async (id, version, opts) =>
+      sees(id, opts) ? store.getVersion(id, version, opts) : undefined,
+    listVersions: async (id, opts) => (sees(id, opts) ? store.listVersions(id, opts) : []),
+
+    /** Asks again for as many as the policy hid, so that only the last page is short. */
+    async listLatest(query = {}, opts) {
+      const limit = query.ids ? undefined : parseLimit(query.limit);
+      const items: RegisteredApp[] = [];
+      let { cursor } = query;
+      do {
+        const page = await store.listLatest({ ...query, cursor, limit: limit && limit - items.length }, opts);
+        items.push(...page.items.filter(({ id }) => sees(id, opts)).map(owned));
+        cursor = page.nextCursor;
+      } while (cursor !== undefined && items.length < (limit ?? 0));
+      return pageOf(items, cursor);
+    },
+
+    async setLatest(id, version, opts) {
+      await checkWriter(id, opts);
+      return store.setLatest(id, version, opts);
+    },
+
+    async patchOverlay(id, patch, opts) {
+      parseOverlayPatch(id, patch);
+      await checkWriter(id, opts);
+      return store.patchOverlay(id, patch, opts);
+    },
+
+    async remove(id, opts) {
+      versionToRemove(opts);
+      await checkWriter(id, opts);
+      return store.remove(id, opts);
+    },
+  };
+}
+
+export function checkOwnerSupported(store: DataStore, owner: ScopeOpts["caller"]): void {
+  if (ownerKey(owner) !== GLOBAL_KEY && !store.supportsOwners) {
+    throw new RegistryError(
+      "invalid_query",
+      "This store does not declare supportsOwners, so it holds global apps only. Nothing was written.",
+    );
+  }
+}

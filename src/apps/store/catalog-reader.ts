@@ -1,0 +1,214 @@
+import type { StoredCode } from "../../loader/types.ts";
+import { checkName, refused } from "../model/errors.ts";
+import type { Row } from "../model/row.ts";
+import { canSee, type View, viewOf } from "../model/scope.ts";
+import { isVersion, parseRange } from "../model/semver.ts";
+import { pageOf, takeCursor } from "../query/paging.ts";
+import { parseQuery, type Query } from "../query/query.ts";
+import { Tally } from "../query/tally.ts";
+import type {
+  AppVersion,
+  ChangeEvent,
+  ListQuery,
+  Page,
+  ReadOpts,
+  RegisteredApp,
+  StoreStats,
+  SummaryPage,
+  SummaryQuery,
+  VersionRef,
+  WatchOpts,
+} from "../types.ts";
+import type { RowSource } from "./backend.ts";
+import { ColdReader, lostBody } from "./cold-reader.ts";
+import type { LocalCatalog } from "./local-catalog.ts";
+import { pickVersion } from "./picks.ts";
+
+/** The reading half of a `DataStore`. Each read answers from memory if it can, and otherwise goes to `ColdReader`. */
+export class CatalogReader {
+  readonly #source: RowSource;
+  readonly #cold: ColdReader;
+  #hits = 0;
+  #misses = 0;
+
+  constructor(source: RowSource) {
+    this.#source = source;
+    this.#cold = new ColdReader(source);
+  }
+
+  // Not async: a warm read hands out the promise that the row already holds.
+  getLatest(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined> {
+    try {
+      const view = viewOf(opts);
+      const catalog = this.#warm(view);
+      if (catalog) {
+        const row = visibleRow(catalog, id, view);
+        if (!row) return Promise.resolve(this.#hit(undefined));
+        if (catalog.appOf(row)) return this.#hit(row.answer as Promise<RegisteredApp>);
+      }
+      return this.#missOn(id).app(id, view);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  async listLatest(listQuery?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>> {
+    const query = parseQuery(listQuery, viewOf(opts));
+    const catalog = this.#warm(query.view);
+    const page = catalog && warmPage(catalog, query);
+    return page ? this.#hit(page) : this.#miss().page(detached(query));
+  }
+
+  async listSummaries(summaryQuery?: SummaryQuery, opts?: ReadOpts): Promise<SummaryPage> {
+    const query = parseQuery(summaryQuery, viewOf(opts));
+    const counted = query.counts && !query.ids;
+    const index = this.#warm(query.view)?.index;
+    if (index)
+      return this.#hit(summaryPage(query, index.select(query), counted ? index.count(query) : undefined));
+
+    this.#miss();
+    const own = detached(query);
+    await this.#source.catchUp(query.view.fresh);
+    const [rows, tally] = await Promise.all([
+      this.#source.select(own),
+      counted ? this.#source.count(own) : undefined,
+    ]);
+    return summaryPage(query, rows, tally);
+  }
+
+  async getVersion(id: string, version: string, opts?: ReadOpts): Promise<AppVersion | undefined> {
+    const view = viewOf(opts);
+    checkName("version", version);
+    const warm = this.#warmVersion(id, version, view, true);
+    if (warm !== undefined) return this.#hit(warm ?? undefined);
+    return isVersion(version) ? this.#missOn(id).version(id, version, view) : undefined;
+  }
+
+  async resolve(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined> {
+    const view = viewOf(opts);
+    checkName("version range", range);
+    const warm = this.#warmVersion(id, range, view, false);
+    if (warm) return this.#hit(warm);
+    parseRange(range);
+    const found = warm === null ? this.#hit(undefined) : await this.#missOn(id).version(id, range, view);
+    // As a range, 1.0.0 also takes 1.0.0+build.
+    return found ?? (isVersion(range) ? this.resolve(id, `=${range.split("+")[0]}`, opts) : undefined);
+  }
+
+  async listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]> {
+    const view = viewOf(opts);
+    const catalog = this.#warm(view);
+    if (catalog) {
+      const row = visibleRow(catalog, id, view);
+      const bodies = row
+        ? [...(row.versions?.values() ?? [row])].map(({ writeId }) => catalog.bodies.get(writeId))
+        : [];
+      if (bodies.length === (row?.versionCount ?? 0) && bodies.every(Boolean))
+        return this.#hit(bodies as AppVersion[]);
+    }
+    return this.#missOn(id).versions(id, view);
+  }
+
+  locate(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef> {
+    const view = viewOf(opts);
+    const row = this.#warm(view)?.index.get(id);
+    const ref = row && canSee(view, row) && (wanted === undefined ? row.latest : pickVersion(row, wanted));
+    return ref ? this.#hit(ref) : this.#locateOrRefuse(id, wanted, view);
+  }
+
+  async getCode(ref: VersionRef): Promise<{ version: AppVersion; code?: StoredCode } | undefined> {
+    const [[version], code] = await Promise.all([this.#source.bodies([ref]), this.#source.code(ref)]);
+    if (version && code) return { version, code };
+    // Either this version has no code, or it was removed while its body stayed in a cache.
+    await this.#source.catchUp(true);
+    const row = await this.#source.rowWithVersions(ref.id, viewOf({ unscoped: true }), ref.version);
+    if (row?.versions?.get(ref.version)?.writeId !== ref.writeId) return undefined;
+    if (!version) throw lostBody(ref);
+    return { version };
+  }
+
+  watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent> {
+    const view = viewOf(opts);
+    const { feed, sinceUs } = this.#source.follow();
+    return feed.watch(view, sinceUs, opts?.signal);
+  }
+
+  stats(): StoreStats {
+    return { hits: this.#hits, misses: this.#misses, ...this.#source.stats() };
+  }
+
+  #warm(view: View): LocalCatalog | undefined {
+    return view.fresh ? undefined : this.#source.warm();
+  }
+
+  #hit<T>(answer: T): T {
+    this.#hits++;
+    return answer;
+  }
+
+  #miss(): ColdReader {
+    this.#misses++;
+    return this.#cold;
+  }
+
+  #missOn(id: string): ColdReader {
+    checkName("app id", id);
+    return this.#miss();
+  }
+
+  /** `null` if there is no such version, `undefined` if memory cannot tell. */
+  #warmVersion(id: string, wanted: string, view: View, exact: boolean): AppVersion | null | undefined {
+    const catalog = this.#warm(view);
+    if (!catalog) return undefined;
+    const row = visibleRow(catalog, id, view);
+    if (!row) return null;
+    if (exact && wanted !== row.version && !row.versions?.has(wanted) && !isVersion(wanted)) return null;
+    const ref = pickVersion(row, wanted);
+    if (!ref) return ref;
+    return ref.writeId === row.writeId ? catalog.appOf(row)?.latest : catalog.bodies.get(ref.writeId);
+  }
+
+  async #locateOrRefuse(id: string, wanted: string | undefined, view: View): Promise<VersionRef> {
+    if (wanted !== undefined) parseRange(wanted);
+    const ref = await this.#missOn(id).locate(id, wanted, view);
+    if (ref) return ref;
+    throw refused(ref === null ? "unknown_version" : "unknown_app", id, wanted);
+  }
+}
+
+function visibleRow(catalog: LocalCatalog, id: string, view: View): Row | undefined {
+  const row = catalog.index.get(id);
+  if (row) return canSee(view, row) ? row : undefined;
+  checkName("app id", id);
+  return undefined;
+}
+
+function warmPage(catalog: LocalCatalog, query: Query): Page<RegisteredApp> | undefined {
+  const rows = catalog.index.select(query);
+  const nextCursor = takeCursor(query, rows);
+  // The selection is ours alone, so it becomes the page in place.
+  const apps = rows as unknown[] as RegisteredApp[];
+  for (let index = 0; index < rows.length; index++) {
+    const app = catalog.appOf(rows[index] as Row);
+    if (!app) return undefined;
+    apps[index] = app;
+  }
+  return pageOf(apps, nextCursor);
+}
+
+function summaryPage(query: Query, rows: Row[], tally: Tally | undefined): SummaryPage {
+  const nextCursor = takeCursor(query, rows);
+  const page = pageOf(
+    rows.map((row) => row.summary),
+    nextCursor,
+  );
+  if (!query.counts) return page;
+  const counts = tally ?? new Tally();
+  if (!tally) for (const row of rows) counts.count(row);
+  return { ...page, total: counts.total, categories: counts.categories() };
+}
+
+/** A query that outlives the call must not follow later changes to the caller's array. */
+function detached(query: Query): Query {
+  return query.ids ? { ...query, ids: [...query.ids] } : query;
+}

@@ -1,0 +1,105 @@
+import { canSee, ownerOfKey, type View } from "../model/scope.ts";
+import type { ChangeEvent, ChangeType } from "../types.ts";
+
+export interface Change {
+  type: ChangeType;
+  id: string;
+  scope: string;
+  atUs: number;
+}
+
+/** A watcher with more unread changes than this gets one `reset` in their place. */
+const MAX_BACKLOG = 1000;
+const RESET = { event: Object.freeze({ type: "reset" }), atUs: Number.POSITIVE_INFINITY } as const;
+
+interface Notice {
+  event: ChangeEvent;
+  atUs: number;
+}
+
+class Watcher implements AsyncIterableIterator<ChangeEvent> {
+  readonly view: View;
+  readonly #sinceUs: Promise<number>;
+  readonly #onEnd: () => void;
+  #backlog: Notice[] = [];
+  #sleepers: (() => void)[] = [];
+  #ended = false;
+
+  constructor(view: View, sinceUs: Promise<number>, onEnd: () => void) {
+    this.view = view;
+    this.#sinceUs = sinceUs;
+    this.#onEnd = onEnd;
+  }
+
+  /** An unread reset already covers whatever comes after it. */
+  notify(notice: Notice): void {
+    if (this.#backlog[0] === RESET) return;
+    if (notice === RESET || this.#backlog.length === MAX_BACKLOG) this.#backlog = [RESET];
+    else this.#backlog.push(notice);
+    this.#wake();
+  }
+
+  async next(): Promise<IteratorResult<ChangeEvent>> {
+    const sinceUs = await this.#sinceUs;
+    while (!this.#ended) {
+      const notice = this.#backlog.shift();
+      if (!notice) await new Promise<void>((wake) => this.#sleepers.push(wake));
+      else if (notice.atUs > sinceUs) return { done: false, value: notice.event };
+    }
+    return { done: true, value: undefined };
+  }
+
+  async return(): Promise<IteratorResult<ChangeEvent>> {
+    this.#ended = true;
+    this.#onEnd();
+    this.#wake();
+    return { done: true, value: undefined };
+  }
+
+  [Symbol.asyncIterator](): this {
+    return this;
+  }
+
+  #wake(): void {
+    for (const wake of this.#sleepers.splice(0)) wake();
+  }
+}
+
+/** Hands each change to the watchers whose scope holds it. */
+export class ChangeFeed {
+  readonly #watchers = new Set<Watcher>();
+  #closed = false;
+
+  watch(
+    view: View,
+    sinceUs: Promise<number>,
+    signal: AbortSignal | undefined,
+  ): AsyncIterableIterator<ChangeEvent> {
+    const end = () => void watcher.return();
+    const watcher = new Watcher(view, sinceUs, () => {
+      this.#watchers.delete(watcher);
+      signal?.removeEventListener("abort", end);
+    });
+    this.#watchers.add(watcher);
+    signal?.addEventListener("abort", end);
+    if (signal?.aborted || this.#closed) end();
+    return watcher;
+  }
+
+  publish({ type, id, scope, atUs }: Change): void {
+    if (this.#watchers.size === 0) return;
+    const app = { id, owner: ownerOfKey(scope) };
+    const notice = { event: Object.freeze({ type, id }), atUs };
+    for (const watcher of this.#watchers) if (canSee(watcher.view, app)) watcher.notify(notice);
+  }
+
+  /** Changes were missed. */
+  reset(): void {
+    for (const watcher of this.#watchers) watcher.notify(RESET);
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const watcher of this.#watchers) void watcher.return();
+  }
+}

@@ -1,0 +1,33 @@
+import type { Row } from "../model/row.ts";
+import { canSee, type View } from "../model/scope.ts";
+import type { Query } from "../query/query.ts";
+import type { Tally } from "../query/tally.ts";
+import type { LocalCatalog } from "./local-catalog.ts";
+
+/** The part of a `RowSource` that is the same wherever all rows are in a local index. */
+export abstract class LocalSource {
+  protected abstract readonly catalog: LocalCatalog;
+
+  /** `row` or a newer one, with its version table; `undefined` if the app is gone. */
+  protected abstract loadVersions(row: Row): Promise<Row | undefined>;
+
+  async row(id: string): Promise<Row | undefined> {
+    return this.catalog.index.get(id);
+  }
+
+  async select(query: Query): Promise<Row[]> {
+    return this.catalog.index.select(query);
+  }
+
+  async count(query: Query): Promise<Tally> {
+    return this.catalog.index.count(query);
+  }
+
+  async rowWithVersions(id: string, view: View): Promise<Row | undefined> {
+    const row = this.catalog.index.get(id);
+    if (!row || !canSee(view, row)) return undefined;
+    if (row.versionCount === 1) row.versions ??= new Map([[row.version, row.latest]]);
+    const loaded = row.versions ? row : await this.loadVersions(row);
+    return loaded && canSee(view, loaded) ? loaded : undefined;
+  }
+}

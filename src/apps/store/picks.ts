@@ -1,0 +1,23 @@
+import type { Row } from "../model/row.ts";
+import { isVersion, parseRange, pickInRange } from "../model/semver.ts";
+import type { VersionRef } from "../types.ts";
+
+const MAX_PICKS_PER_APP = 64;
+
+/**
+ * The version that an exact number or a range selects: `null` if none does, and `undefined` if that
+ * takes the version table and the row does not have it yet.
+ */
+export function pickVersion(row: Row, wanted: string): VersionRef | null | undefined {
+  if (wanted === row.version) return row.latest;
+  const known = row.versions?.get(wanted) ?? row.picks?.get(wanted);
+  if (known !== undefined) return known;
+
+  const complete = row.versions !== undefined || row.versionCount === 1;
+  if (isVersion(wanted)) return complete ? null : undefined;
+  const picked = pickInRange(parseRange(wanted), row.latest, row.versions?.values() ?? []);
+  if (!picked && !complete) return undefined;
+  if (!row.picks || row.picks.size === MAX_PICKS_PER_APP) row.picks = new Map();
+  row.picks.set(wanted, picked ?? null);
+  return picked ?? null;
+}

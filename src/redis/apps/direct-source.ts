@@ -1,0 +1,152 @@
+import { isAppId } from "../../apps/model/lifecycle.ts";
+import type { Row } from "../../apps/model/row.ts";
+import { canSee, type View, visibleKeys } from "../../apps/model/scope.ts";
+import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
+import { collect, selectByIds } from "../../apps/query/paging.ts";
+import { matches, type Query } from "../../apps/query/query.ts";
+import { SortedRows, Walk } from "../../apps/query/sorted-rows.ts";
+import { Tally } from "../../apps/query/tally.ts";
+import type { RowSource } from "../../apps/store/backend.ts";
+import { ChangeFeed } from "../../apps/store/change-feed.ts";
+import type { VersionRef } from "../../apps/types.ts";
+import { cacheSettings } from "../cache-options.ts";
+import type { Connection } from "../connection.ts";
+import { damaged } from "../errors.ts";
+import { Follower } from "../follower.ts";
+import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
+import { decodeChange } from "./records.ts";
+import { watchStartUs } from "./watch-start.ts";
+
+/** Reads Redis each time, paging through its sorted sets: for processes too short-lived to build a mirror. */
+export class DirectSource implements RowSource {
+  readonly #connection: Connection;
+  readonly #fetcher: Fetcher;
+  readonly #feed = new ChangeFeed();
+  /** Started by the first `watch`. */
+  #follower: Follower | undefined;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#fetcher = new Fetcher(connection);
+  }
+
+  get revision(): number {
+    return this.#connection.head.revision;
+  }
+
+  warm(): undefined {}
+
+  async catchUp(): Promise<void> {}
+
+  row(id: string, forBody: boolean): Promise<Row | undefined> {
+    return this.#fetcher.row(id, forBody);
+  }
+
+  async select(query: Query): Promise<Row[]> {
+    if (query.ids)
+      return selectByIds(query, await this.#fetcher.rows([...new Set(query.ids)].filter(isAppId)));
+    const { order, limit } = query;
+    const selection: Row[] = [];
+    // An app that moved during a long scan is met twice. Its first place stands.
+    const isNew = (row: Row) => !selection.some(({ id }) => id === row.id);
+    for await (const ranges of this.#scan(query, order, query.after, limit + 1)) {
+      const walks = ranges.map((rows) => {
+        const fresh = selection.length === 0 ? rows : rows.filter(isNew);
+        return new Walk(
+          new SortedRows(order.byName, order.descending ? fresh.reverse() : fresh),
+          order,
+          undefined,
+        );
+      });
+      collect(query, walks, selection, Number.POSITIVE_INFINITY);
+      if (selection.length > limit) break;
+    }
+    return selection;
+  }
+
+  async count(query: Query): Promise<Tally> {
+    const tally = new Tally();
+    const counted = new Set<string>();
+    for await (const ranges of this.#scan(query, NAME_ORDER, undefined, ROWS_AT_ONCE)) {
+      for (const row of ranges.flat()) {
+        if (counted.has(row.id) || !matches(query, row)) continue;
+        counted.add(row.id);
+        tally.count(row);
+      }
+    }
+    return tally;
+  }
+
+  async rowWithVersions(id: string, view: View, only?: string): Promise<Row | undefined> {
+    const row = await this.#fetcher.rowWithVersions(id, only);
+    return row && canSee(view, row) ? row : undefined;
+  }
+
+  bodies(refs: readonly VersionRef[]) {
+    return this.#fetcher.bodies(refs);
+  }
+
+  code(ref: VersionRef) {
+    return this.#fetcher.code(ref);
+  }
+
+  stats() {
+    return { cacheBytes: 0, apps: 0, revision: this.revision, leaseAgeMs: 0, rebuilds: 0 };
+  }
+
+  follow() {
+    const sinceUs = watchStartUs(this.#connection);
+    this.#follower ??= this.#startFollower();
+    return { feed: this.#feed, sinceUs };
+  }
+
+  close(): void {
+    this.#feed.close();
+    (this.#follower ?? this.#connection).close();
+  }
+
+  #startFollower(): Follower {
+    const follower = new Follower(this.#connection, cacheSettings(false), {
+      apply: (records) => {
+        for (const change of records.map(decodeChange)) this.#feed.publish(change);
+      },
+      build: async () => {
+        const { head } = await this.#connection.read("inspect", [], []);
+        this.#feed.reset();
+        return head;
+      },
+    });
+    follower.resume(this.#connection.head);
+    return follower;
+  }
+
+  /** The rows of the caller's scopes in slices, each cut where the first scope ran out of fetched rows. */
+  async *#scan({ view, visibility }: Query, order: Order, after: string | undefined, limit: number) {
+    const scopes = visibleKeys(view);
+    const position = (row: Row) => positionOf(row, order.byName);
+    for (;;) {
+      const { ranges } = await this.#fetcher.ranges(scopes, order, after, limit);
+      let end: string | undefined;
+      for (const rows of ranges) {
+        checkOrder(rows.map(position), order, after);
+        const last = rows[limit - 1];
+        if (last && (end === undefined || precedes(order, position(last), end))) end = position(last);
+      }
+      const cut = end;
+      yield ranges.map((rows) => (cut ? rows.filter((row) => !precedes(order, cut, position(row))) : rows));
+      if (end === undefined || visibility.length === 0) return;
+      after = end;
+      limit = ROWS_AT_ONCE;
+    }
+  }
+}
+
+function checkOrder(positions: string[], order: Order, after: string | undefined): void {
+  let previous = after;
+  for (const position of positions) {
+    if (previous !== undefined && !precedes(order, previous, position)) {
+      throw damaged("a sorted set does not match the rows");
+    }
+    previous = position;
+  }
+}

@@ -1,0 +1,39 @@
+import { CatalogStore } from "../../apps/store/catalog-store.ts";
+import { cacheSettings, type RedisStoreOptions } from "../cache-options.ts";
+import { Connection } from "../connection.ts";
+import { DirectSource } from "./direct-source.ts";
+import { Mirror } from "./mirror.ts";
+import { RedisWriter } from "./writer.ts";
+
+/** The app registry's store on Redis. Stores that share a namespace are replicas of one registry. */
+export class RedisDataStore extends CatalogStore {
+  readonly #source: Mirror | DirectSource;
+
+  /** Resolves once the server is checked and, unless `cache` is false, the mirror is built. */
+  static async connect(options: RedisStoreOptions = {}): Promise<RedisDataStore> {
+    const cache = cacheSettings(options.cache);
+    const connection = await Connection.open(options, "apps");
+    if (options.cache === false) return new RedisDataStore(connection, new DirectSource(connection));
+    const mirror = new Mirror(connection, cache);
+    try {
+      await mirror.follower.start();
+    } catch (error) {
+      mirror.close();
+      throw error;
+    }
+    return new RedisDataStore(connection, mirror);
+  }
+
+  private constructor(connection: Connection, source: Mirror | DirectSource) {
+    super(
+      source,
+      new RedisWriter(connection, source instanceof Mirror ? source.follower : connection, source),
+    );
+    this.#source = source;
+  }
+
+  /** Ends watchers and fails calls that are under way. Afterwards nothing keeps the process alive. */
+  async close(): Promise<void> {
+    this.#source.close();
+  }
+}

@@ -1,0 +1,2 @@
+export { RedisDataStore } from "./apps/store.ts";
+export type { CacheOptions, RedisStoreOptions } from "./cache-options.ts";
