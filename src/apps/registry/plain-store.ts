@@ -13,12 +13,22 @@ import {
 import { pageOf } from "../query/paging.ts";
 import { parseLimit } from "../query/query.ts";
 import { versionToRemove } from "../store/catalog-store.ts";
-import type { DataStore, ReadOpts, RegisteredApp, ScopeOpts } from "../types.ts";
+import type { DataStore, ListQuery, ReadOpts, RegisteredApp, ScopeOpts } from "../types.ts";
 
 /** Applies scope and policy for a host's store that knows neither, so that all its apps are global. */
 export function withGlobalScope(store: DataStore): DataStore {
   const sees = (id: string, opts: ReadOpts | undefined) => canSee(viewOf(opts), { id, owner: GLOBAL_OWNER });
   const owned = (app: RegisteredApp): RegisteredApp => ({ ...app, owner: GLOBAL_OWNER });
+
+  /** The last page has no `nextCursor`, even when apps that the policy hides come after it. */
+  async function seesAnyAfter({ cursor, ...query }: ListQuery, opts: ReadOpts): Promise<boolean> {
+    while (cursor !== undefined) {
+      const page = await store.listLatest({ ...query, cursor }, opts);
+      if (page.items.some(({ id }) => sees(id, opts))) return true;
+      cursor = page.nextCursor;
+    }
+    return false;
+  }
 
   async function checkWriter(id: string, opts: ScopeOpts | undefined): Promise<void> {
     const refusal = writeRefusal(callerKey(viewOf(opts)), GLOBAL_KEY);
@@ -58,7 +68,8 @@ export function withGlobalScope(store: DataStore): DataStore {
         items.push(...page.items.filter(({ id }) => sees(id, opts)).map(owned));
         cursor = page.nextCursor;
       } while (cursor !== undefined && items.length < (limit ?? 0));
-      return pageOf(items, cursor);
+      const more = !opts?.policy || (await seesAnyAfter({ ...query, cursor }, opts));
+      return pageOf(items, more ? cursor : undefined);
     },
 
     async setLatest(id, version, opts) {
