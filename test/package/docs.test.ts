@@ -1,0 +1,26 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { transform } from "esbuild";
+import { expect, it, onTestFinished } from "vitest";
+import { repositoryRoot, runNode, startRedis } from "../support/index.ts";
+
+const pages = ["README.md", ...readdirSync(join(repositoryRoot, "docs")).map((name) => `docs/${name}`)];
+
+// A block that cannot run by itself is fenced as `ts fragment`.
+const examples = pages
+  .filter((page) => page.endsWith(".md"))
+  .flatMap((page) => {
+    const text = readFileSync(join(repositoryRoot, page), "utf8");
+    return Array.from(text.matchAll(/^ *```ts\r?\n(.*?)^ *```/gms), (block) => [
+      `${page}:${text.slice(0, block.index).split("\n").length}`,
+      block[1],
+    ]);
+  });
+
+it.each(examples)("the example at %s runs to its end", async (_, source) => {
+  const server = await startRedis();
+  onTestFinished(server.stop);
+  const { code } = await transform(source, { loader: "ts", format: "esm", target: "node20" });
+  const result = await runNode(code, { env: { REDIS_URL: server.url }, timeoutMs: 45_000 });
+  expect(result.code, result.stderr || result.stdout).toBe(0);
+});
