@@ -1,8 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { isMap, isNode, isSeq, LineCounter, parseAllDocuments } from "yaml";
+import { isMap, isNode, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
 import { messageOf, printable, quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { EntryError } from "./errors.ts";
+
+const ENTRY_FILE_WORDS = /\bnamespace\b|\bentries["']?\s*:/;
 
 /** An entry as a file gives it, before its `file://` strings are read. */
 export interface FileEntry {
@@ -22,25 +25,25 @@ export function invalidAt(place: string, problem: string, cause?: unknown): Entr
  * The entries of one YAML or JSON file, or `undefined` if it is not an entry file. Skipping a file
  * deletes its entries, so one that was probably meant as an entry file is an error instead.
  */
-export function parseEntryFile(path: string, text: string): FileEntry[] | undefined {
+export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undefined {
   const isIndex = basename(path).startsWith("_index.");
+  const text = new TextDecoder().decode(bytes);
+  // Without its zero bytes, a file saved as UTF-16 still shows what it was meant to be.
+  if (!isIndex && !ENTRY_FILE_WORDS.test(text.replaceAll("\0", ""))) return undefined;
+  if (!isUtf8(bytes) || text.includes("\0"))
+    throw invalidAt(path, "The file is not UTF-8. Save it as UTF-8.");
+
   const lineCounter = new LineCounter();
   const placeAt = (offset = 0) => `${path}:${Math.max(lineCounter.linePos(offset).line, 1)}`;
-  const documents = parseAllDocuments(text, {
-    lineCounter,
-    merge: true,
-    prettyErrors: false,
-    logLevel: "error",
-  });
+  const options = { lineCounter, merge: true, prettyErrors: false, logLevel: "error" } as const;
   let entries: FileEntry[] | undefined;
-  for (const document of documents) {
+  for (const document of parseAllDocuments(text, options)) {
     const [error] = document.errors;
     let content: unknown;
     try {
       if (error) throw error;
       content = document.toJS({ maxAliasCount: text.length });
     } catch (cause) {
-      if (!isIndex && !/\b(namespace|entries)\b/.test(text)) return undefined;
       throw invalidAt(placeAt(error?.pos[0]), `${messageOf(cause)}.`, cause);
     }
     if (content === null) continue;
@@ -49,6 +52,12 @@ export function parseEntryFile(path: string, text: string): FileEntry[] | undefi
       if (!isIndex && !(isRecord(content) && "entries" in content)) continue;
       throw invalidAt(place, "An entry file needs a namespace.");
     }
+    visit(document, {
+      Scalar(_, { value, source = "", range }) {
+        if (typeof value !== "number" || Number.isSafeInteger(value) || !/^[-+]?\d+$/.test(source)) return;
+        throw invalidAt(placeAt(range?.[0]), `The number ${source} would lose digits. Put it in quotes.`);
+      },
+    });
     const list = isMap(document.contents) ? document.contents.get("entries", true) : undefined;
     const items = isSeq(list) ? list.items : [];
     const placeOf = (index: number) => (isNode(items[index]) ? placeAt(items[index].range?.[0]) : place);

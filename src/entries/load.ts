@@ -25,7 +25,7 @@ export async function readEntryFiles(dir: string): Promise<Map<string, Row>> {
   const places = new Map<string, string>();
   let sawEntryFile = false;
   for await (const path of tree.candidates(dir, new Set())) {
-    const entries = parseEntryFile(path, await at(path, () => readCandidate(path)));
+    const entries = parseEntryFile(path, await at(path, () => readBytes(path, MAX_FILE_BYTES)));
     sawEntryFile ||= entries !== undefined;
     for (const entry of entries ?? []) {
       const row = await at(entry.place, () => tree.toRow(entry, dirname(path), dir));
@@ -114,7 +114,7 @@ class FileTree {
       const fromRoot = relative(this.#realRoot, real);
       if (fromRoot.split(sep)[0] === ".." || isAbsolute(fromRoot))
         throw new Error("it is outside the loaded folder");
-      return decode(await readBytes(real, MAX_ENTRY_BYTES));
+      return new TextDecoder("utf-8", { fatal: true }).decode(await readBytes(real, MAX_ENTRY_BYTES));
     } catch (cause) {
       throw new Error(`Cannot read ${quote(reference)}: ${messageOf(cause)}.`, { cause });
     }
@@ -128,19 +128,11 @@ function mapStrings(value: unknown, replace: (text: string) => unknown): unknown
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, replace)]));
 }
 
-async function readCandidate(path: string): Promise<string> {
-  return decode(await readBytes(path, MAX_FILE_BYTES));
-}
-
 async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
   const found = await stat(path);
   if (!found.isFile()) throw new Error("it is not a file");
   if (found.size > maxBytes) throw new Error(`it is larger than ${maxBytes / 2 ** 20} MiB`);
   return readFile(path);
-}
-
-function decode(bytes: Buffer): string {
-  return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
 }
 
 /** Says where a failure happened. */

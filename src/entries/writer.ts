@@ -27,6 +27,7 @@ interface WriterParts {
 
 /** Runs a registry's transitions, one at a time: checks, then handlers, then the write. */
 export class Writer {
+  #lastSyncFailure: unknown;
   readonly #parts: WriterParts;
   readonly #handlers: Handlers;
   readonly #turns = new Serial();
@@ -113,8 +114,14 @@ export class Writer {
     if (this.#parts.calls.viewOfCaller()) {
       throw new EntryError("INVALID", "A handler cannot write to the registry that is waiting for it.");
     }
+    const failureWhenQueued = this.#lastSyncFailure;
     return this.#turns.run(async () => {
-      const view = await this.#parts.mirror.sync(true);
+      // Writes that waited through an outage share its failure, instead of each waiting out a timeout.
+      if (this.#lastSyncFailure !== failureWhenQueued) throw this.#lastSyncFailure;
+      const view = await this.#parts.mirror.sync(true).catch((error) => {
+        this.#lastSyncFailure = error;
+        throw error;
+      });
       await this.#handlers.catchUp(view);
       return task(view);
     });

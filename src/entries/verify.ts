@@ -1,0 +1,86 @@
+import { quote } from "../core/errors.ts";
+import { EntryError } from "./errors.ts";
+import {
+  type CheckpointRecord,
+  checkpointName,
+  type ForkRecord,
+  forkName,
+  readRange,
+  sliceName,
+  type VersionRecord,
+  versionName,
+} from "./records.ts";
+import type { EntryStore, Head, StoredRecord } from "./store.ts";
+import { VersionTree } from "./versions.ts";
+
+/** Reads every record that `head` leads to, and gives one line for each that is damaged, missing or misplaced. */
+export async function verifyHistory(store: EntryStore, head: Head): Promise<string[]> {
+  const audit = new Audit(store);
+  let tree = VersionTree.empty;
+  for await (const fork of audit.records<ForkRecord>(forkName, 0, head.forkCount)) {
+    if (fork) tree = tree.withChild(fork.version, fork.parent);
+  }
+  const knowsParents = tree.forkDigest === head.forkDigest;
+  if (!knowsParents && tree.forkCount === head.forkCount)
+    audit.note("head", "does not match the fork records");
+
+  const commitIds: (string | undefined)[] = [""];
+  for await (const record of audit.records<VersionRecord>(versionName, 1, head.newestVersion + 1)) {
+    const version = commitIds.push(record?.commitId) - 1;
+    if (!record) continue;
+    const parent = knowsParents ? commitIds[tree.parentOf(version) as number] : undefined;
+    if (parent !== undefined && parent !== record.parentCommitId)
+      audit.note(record.name, "is not its parent's child");
+    if (version === head.version && record.commitId !== head.commitId)
+      audit.note(record.name, "is not the head's");
+    await audit.slices("changes", record.commitId, record.moreSlices);
+    if (record.checkpointed) await audit.checkpoint(record.commitId);
+  }
+  return audit.problems;
+}
+
+class Audit {
+  readonly problems: string[] = [];
+  readonly #store: EntryStore;
+
+  constructor(store: EntryStore) {
+    this.#store = store;
+  }
+
+  note(name: string, problem: string): void {
+    this.problems.push(`The entry record ${quote(name)} ${problem}.`);
+  }
+
+  /** Gives `undefined` for a record that is damaged or missing, and notes it. */
+  async *records<T extends StoredRecord>(
+    nameOf: (index: number) => string,
+    from: number,
+    to: number,
+    isRequired = true,
+  ): AsyncGenerator<T | undefined> {
+    for (let index = from; index < to; ) {
+      try {
+        for await (const [name, record] of readRange<T>(this.#store, nameOf, index, to)) {
+          if (!record && isRequired) this.note(name, "is missing");
+          index++;
+          yield record;
+        }
+      } catch (error) {
+        if (!(error instanceof EntryError && error.code === "INTERNAL")) throw error;
+        this.note(nameOf(index++), "is damaged");
+        yield undefined;
+      }
+    }
+  }
+
+  async slices(of: "changes" | "checkpoint", commitId: string, count: number): Promise<void> {
+    for await (const _ of this.records((index) => sliceName(of, commitId, index), 0, count));
+  }
+
+  /** One that was never finished is no damage: readers pass over it. */
+  async checkpoint(commitId: string): Promise<void> {
+    for await (const record of this.records<CheckpointRecord>(() => checkpointName(commitId), 0, 1, false)) {
+      if (record) await this.slices("checkpoint", commitId, record.slices);
+    }
+  }
+}
