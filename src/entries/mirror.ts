@@ -16,7 +16,7 @@ const RECENT_STATES = 16;
 /** Past this many changes it is quicker to forget the warm entries than to correct them. */
 const MAX_WARM_CORRECTIONS = 1000;
 const READ_ATTEMPTS = 3;
-const RETRY_DELAY_MS = 500;
+const FOLLOW_DELAY_MS = 500;
 
 interface MirrorEvents {
   /** The view has moved. */
@@ -34,7 +34,7 @@ export class Mirror {
   #warm = new Map<string, Entry>();
   /** This registry's write in flight, which need not be read back from the store. */
   #proposed: Durable | undefined;
-  #retry: NodeJS.Timeout | undefined;
+  #followTimer: NodeJS.Timeout | undefined;
   readonly #store: EntryStore;
   readonly #events: MirrorEvents;
   readonly #recent = new LRUCache<number, State>({ max: RECENT_STATES });
@@ -72,14 +72,13 @@ export class Mirror {
   }
 
   /** The content of one of the view's versions. */
-  stateAt(view: View, version: number): Promise<State> {
+  async stateAt(view: View, version: number): Promise<State> {
     const { head, tree, state } = view.durable;
-    if (version === state.version) return Promise.resolve(state);
-    return this.#readHistory(head, (latest) =>
-      (latest === head ? Promise.resolve(tree) : tree.follow(this.#store, latest)).then((current) =>
-        this.#replay(current).run(current.idOf(version)),
-      ),
-    );
+    if (version === state.version) return state;
+    return this.#readHistory(head, async (latest) => {
+      const latestTree = await tree.follow(this.#store, latest);
+      return this.#replay(latestTree).run(latestTree.idOf(version));
+    });
   }
 
   /** Gives `false` if another writer moved the head first. */
@@ -91,6 +90,8 @@ export class Mirror {
         if (this.#view.durable.head.stamp !== commit.expectedStamp) return;
         this.#show(await this.#view.withDurable(durable), undefined);
       });
+      // A store that loses this write before it has followed it sees no change to announce.
+      this.#followLater();
       return true;
     } finally {
       this.#proposed = undefined;
@@ -115,11 +116,13 @@ export class Mirror {
       await this.#catchUp();
     } catch (error) {
       if (!(error instanceof EntryError && error.code === "UNAVAILABLE")) this.#events.onError(error);
-      else if (error.retryable) {
-        clearTimeout(this.#retry);
-        this.#retry = setTimeout(() => this.#followInBackground(), RETRY_DELAY_MS).unref();
-      }
+      else if (error.retryable) this.#followLater();
     }
+  }
+
+  #followLater(): void {
+    clearTimeout(this.#followTimer);
+    this.#followTimer = setTimeout(() => this.#followInBackground(), FOLLOW_DELAY_MS).unref();
   }
 
   async #reachHead(): Promise<void> {
@@ -130,9 +133,7 @@ export class Mirror {
       const tree = await view.durable.tree.follow(this.#store, head);
       const replay = this.#replay(tree);
       const state = await replay.run(head.version, head.commitId);
-      // Moving along an old branch commits nothing, so only new versions can take an overlay's id in passing.
-      const touchedIds = head.version > view.durable.tree.newest ? replay.touchedIds : [];
-      this.#show(await view.withDurable({ head, tree, state }, touchedIds), head);
+      this.#show(await view.withDurable({ head, tree, state }, replay.newlyTouchedIds), head);
     });
   }
 
@@ -151,9 +152,15 @@ export class Mirror {
   }
 
   #replay(tree: VersionTree): Replay {
-    const { state } = this.#view.durable;
+    const { state, head } = this.#view.durable;
     const known = (version: number) => (version === state.version ? state : this.#recent.peek(version));
-    return new Replay({ store: this.#store, tree, known, current: state.entries });
+    return new Replay({
+      store: this.#store,
+      tree,
+      known,
+      current: state.entries,
+      newestSeen: head.newestVersion,
+    });
   }
 
   /** There is no await in here, so no read sees half a change. */

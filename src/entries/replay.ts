@@ -30,6 +30,7 @@ export interface ReplayContext {
   known(version: number): State | undefined;
   /** The result shares with this set every entry that they have in common. */
   readonly current: EntrySet;
+  readonly newestSeen: number;
 }
 
 /**
@@ -37,8 +38,8 @@ export interface ReplayContext {
  * meets a state in memory or a checkpoint. Each record must be the one that its child names.
  */
 export class Replay {
-  /** The ids written or deleted on the way, if the walk ended at the current entries. */
-  touchedIds: Iterable<string> = [];
+  /** The ids that were written or deleted, on the way, by versions above `newestSeen`. */
+  readonly newlyTouchedIds: string[] = [];
   readonly #context: ReplayContext;
   readonly #latest = new Map<string, StoredChange>();
   #resolution: Resolution | null | undefined;
@@ -51,7 +52,6 @@ export class Replay {
   async run(version: number, commitId?: string): Promise<State> {
     const base = await this.#walk(version, commitId);
     if (!this.#target) return base as State;
-    if (base?.entries === this.#context.current) this.touchedIds = this.#latest.keys();
     return {
       version,
       commitId: this.#target.commitId,
@@ -84,7 +84,7 @@ export class Replay {
       if (state?.commitId === record.commitId) return state;
       this.#target ??= record;
       if (record.checkpointed && !nearKnownState && (await this.#readCheckpoint(record))) return undefined;
-      await this.#readChanges(record);
+      await this.#readChanges(record, version > this.#context.newestSeen);
       commitId = record.parentCommitId;
     }
     if (commitId) throw new BrokenHistory(versionName(target), "has an ancestor in another history");
@@ -103,12 +103,16 @@ export class Replay {
     return { names, reachesKnownState: false };
   }
 
-  async #readChanges(record: VersionRecord): Promise<void> {
-    this.#note(record.changes, record.resolution);
+  async #readChanges(record: VersionRecord, isNew: boolean): Promise<void> {
+    const take = ({ changes }: SliceRecord) => {
+      this.#note(changes, record.resolution);
+      if (isNew) for (const change of changes) this.newlyTouchedIds.push(idOf(change));
+    };
+    take(record);
     if (record.moreSlices === 0) return;
     for await (const [name, slice] of this.#slices("changes", record.commitId, record.moreSlices)) {
       if (!slice) throw new BrokenHistory(name, "is missing");
-      this.#note(slice.changes);
+      take(slice);
     }
   }
 

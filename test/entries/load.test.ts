@@ -1,0 +1,156 @@
+import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { change, create, entry, fails, ids, onBothStores } from "./harness.ts";
+
+async function folderWith(files) {
+  const root = await mkdtemp(join(tmpdir(), "hotshelf-entries-"));
+  onTestFinished(() => rm(root, { recursive: true }));
+  for (const [path, content] of Object.entries(files)) {
+    await mkdir(dirname(join(root, path)), { recursive: true });
+    await writeFile(join(root, path), content);
+  }
+  return root;
+}
+
+const index = (...items) => `namespace: shop\nentries:\n${items.map((item) => `  - ${item}\n`).join("")}`;
+const CART = "{ name: cart, kind: k }";
+
+onBothStores("load", (start) => {
+  async function loader() {
+    const { entries, replica } = await start();
+    return {
+      entries,
+      replica,
+      load: async (files, owner = "shop") => entries.load(await folderWith(files), { owner }),
+    };
+  }
+
+  test("reads every form of entry file, and skips other files", async () => {
+    const { entries, load } = await loader();
+    await load({
+      "api/_index.yaml": `version: "1.0"
+namespace: shop.api
+meta: { team: checkout, limits: { a: 1 } }
+entries:
+  - { name: cart, kind: http.endpoint, meta: { depends_on: [db], limits: { b: 2 } }, path: /cart }
+  - { name: code, kind: k, data: [file://code.lua, "file:///top.txt"], dropped: 1 }
+`,
+      "api/code.lua": "return 1",
+      "top.txt": "top",
+      "one.yml": "version: '1.0'\nnamespace: one\nname: only\nkind: k\nport: 80\n",
+      "two.json": JSON.stringify({ namespace: "two", entries: [{ name: "j", kind: "k", data: null }] }),
+      "empty.yaml": "namespace: none\nentries: []\n",
+      "compose.yaml": "services: { a: { namespace: x } }\n",
+      "broken.json": "{ not: [json",
+      "node_modules/x/_index.yaml": index(CART),
+    });
+    const meta = { team: "checkout", limits: { a: 1 } };
+    expect(await entries.find({})).toEqual([
+      entry("one:only", {}, { port: 80 }, "k"),
+      entry(
+        "shop.api:cart",
+        { ...meta, limits: { b: 2 }, depends_on: ["db"] },
+        { path: "/cart" },
+        "http.endpoint",
+      ),
+      entry("shop.api:code", meta, ["return 1", "top"], "k"),
+      entry("two:j", {}, null, "k"),
+    ]);
+  });
+
+  test("makes one owner's entries equal the files, in at most one version", async () => {
+    const { entries, load } = await loader();
+    await create(entries, entry("shop:manual"));
+    await load({ "_index.yaml": index("{ name: theirs, kind: k }") }, "other");
+    const first = { "_index.yaml": index(CART, "{ name: gone, kind: k }", "{ name: db, kind: old }") };
+    expect([(await load(first)).id, (await load(first)).id]).toEqual([3, 3]);
+    await load({ "_index.yaml": index("{ name: cart, kind: k, n: 2 }", "{ name: db, kind: new }") });
+    const { entries: state } = (await entries.snapshot()).state();
+    expect(state.map(({ id, kind, data, registry }) => [id, kind, data, registry.owner])).toEqual([
+      ["shop:cart", "k", { n: 2 }, "shop"],
+      ["shop:db", "new", {}, "shop"],
+      ["shop:manual", "test", {}, ""],
+      ["shop:theirs", "k", {}, "other"],
+    ]);
+    for (const name of ["manual", "theirs"]) {
+      await fails(load({ "_index.yaml": index(`{ name: ${name}, kind: k }`) }), "CONFLICT", {
+        naming: [name],
+      });
+    }
+    expect((await entries.currentVersion()).id).toBe(4);
+  });
+
+  test("provenance survives edits: an update keeps the owner, whatever its meta says", async () => {
+    const { entries, load, replica } = await loader();
+    await load({ "_index.yaml": index(CART) });
+    const fetched = await entries.get("shop:cart");
+    await change(entries, (changes) => changes.update({ ...fetched, data: 2, meta: { owner: "me" } }));
+    const { entries: state } = (await (await replica()).snapshot()).state();
+    expect(state).toMatchObject([{ data: 2, registry: { owner: "shop", root: false } }]);
+  });
+
+  test("a byte-order mark, CRLF, a merge key and several documents read as a clean file does", async () => {
+    const { entries, load } = await loader();
+    const clean = index("name: a\n    kind: k\n    text: |\n      x\n      y", "{ name: b, kind: k }");
+    await load({ "_index.yaml": clean });
+    const merged = clean
+      .replace("entries:", "base: &base { kind: k }\nentries:")
+      .replace("b, kind: k", "b, <<: *base");
+    const split = `---\n${clean.replace("  - { name: b", "---\nnamespace: shop\nentries:\n  - { name: b")}---\n`;
+    for (const text of [`\ufeff${clean.replaceAll("\n", "\r\n")}`, merged, split]) {
+      expect((await load({ "_index.yaml": text })).id).toBe(1);
+    }
+    expect((await entries.get("shop:a")).data).toEqual({ text: "x\ny\n" });
+  });
+
+  test("a bad file is INVALID, names its place, and deletes nothing", async () => {
+    const { entries, load } = await loader();
+    await load({ "_index.yaml": index(CART) });
+    for (const [name, text, ...naming] of [
+      ["_index.yaml", index(CART, "{ name: x, kind: k"), "_index.yaml:"],
+      ["_index.yaml", "", "empty"],
+      ["_index.yaml", "name: x\nkind: k\n", "namespace"],
+      ["x.yaml", "entries: []\n", "namespace"],
+      ["x.yaml", "namespace: [\n", "x.yaml:"],
+      ["x.yaml", "namespace: x\n", "entries"],
+      ["x.yaml", Buffer.from(`\ufeff${index(CART)}`, "utf16le"), "UTF-8"],
+      ["x.yaml", Buffer.from(index("{ name: café, kind: k }"), "latin1"), "UTF-8"],
+      ["x.yaml", index(CART, "{ name: ' ', kind: k }"), "x.yaml:4", "name"],
+      ["x.yaml", index("{ name: 404, kind: k }"), "x.yaml:3", "quotes"],
+      ["x.yaml", index("{ name: x }"), "x.yaml:3", "kind"],
+      ["x.yaml", index("{ name: x, kind: k, meta: [] }"), "meta"],
+      ["x.yaml", index("{ name: x, kind: k, n: .inf }"), "x.yaml:3", "Infinity"],
+      ["x.yaml", index("{ name: x, kind: k, n: 12345678901234567890 }"), "x.yaml:3", "digits"],
+      ["x.yaml", index("&self { name: x, kind: k, again: *self }"), "itself"],
+      ["x.yaml", index(CART, CART), "x.yaml:4", "x.yaml:3", "shop:cart"],
+      ["x.yaml", index("{ name: x, kind: k, source: file://none.lua }"), "x.yaml:3", "none.lua"],
+    ]) {
+      await fails(load({ "ok.yaml": "namespace: ok\nentries: []", [name]: text }), "INVALID", { naming });
+    }
+    await fails(load({ "other.yaml": "a: 1" }), "INVALID", { naming: ["no entry file"] });
+    await fails(load({ "_index.yaml": index(CART) }, " "), "INVALID");
+    await fails(entries.load(join(await folderWith({}), "none"), { owner: "shop" }), "INVALID", {
+      naming: ["none"],
+    });
+    expect([ids(await entries.find({})), ids(await entries.versions())]).toEqual([["shop:cart"], [0, 1]]);
+  });
+
+  test("file:// stays inside the root, through links too, and a linked folder is read once", async () => {
+    const { entries } = await start();
+    const outer = await folderWith({ "outside.txt": "x", "root/real/_index.yaml": index(CART) });
+    const root = join(outer, "root");
+    await symlink("real", join(root, "alias"));
+    await symlink("..", join(root, "real/up"));
+    await symlink("../outside.txt", join(root, "link.txt"));
+    await entries.load(root, { owner: "shop" });
+    expect(ids(await entries.find({}))).toEqual(["shop:cart"]);
+    for (const path of ["../outside.txt", "/../outside.txt", "link.txt"]) {
+      await writeFile(join(root, "x.yaml"), index(`{ name: x, kind: k, source: "file://${path}" }`));
+      await fails(entries.load(root, { owner: "shop" }), "INVALID", {
+        naming: ["outside the loaded folder"],
+      });
+    }
+  });
+});
