@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { messageOf, quote, RegistryError } from "../core/errors.ts";
 import { find, SourceProblem } from "./files.ts";
 import type { SourceOptions } from "./sources/options.ts";
-import { isLocalRef, parseRef, type RemoteRef, type SourceRef } from "./sources/ref.ts";
+import { isLocalRef, type LocalRef, parseRef, type RemoteRef } from "./sources/ref.ts";
 import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
 import type { AppFolder } from "./types.ts";
 
@@ -40,7 +40,7 @@ export function checkLocalAccess(ref: string, mayUseDisk: boolean): void {
   }
 }
 
-function openLocal(ref: SourceRef & { path: string }): Source {
+function openLocal(ref: LocalRef): Source {
   const root = namingSource(ref, () => {
     // The stored ref would be read back as a shorter path and a sub-path.
     if (ref.path.includes("#"))

@@ -13,6 +13,11 @@ const MAX_WORKERS = Math.min(Math.max(availableParallelism(), 2), 4);
 const IDLE_MS = 30_000;
 /** A worker enforces the time limit itself. It is killed only if stuck where it cannot look at the clock. */
 const KILL_AFTER_MS = MAX_DESCRIBE_MS + 1000;
+/**
+ * Each worker's esbuild process inherits these. With Go's defaults it spends a fifth of its time
+ * collecting a tiny heap, and an app that crashes it fills the host's log with stack traces.
+ */
+const ESBUILD_ENV = { GOGC: "1600", GOMEMLIMIT: "256MiB", GOTRACEBACK: "none" };
 
 interface Job {
   folder: AppFolder;
@@ -47,7 +52,7 @@ class PooledWorker {
   readonly #thread = new Worker(WORKER_FILE, {
     // The host's flags and preloads are for its own entry point: `--input-type` would stop a worker.
     execArgv: [],
-    env: { ...process.env, NODE_OPTIONS: "" },
+    env: { ...process.env, NODE_OPTIONS: "", ...ESBUILD_ENV },
     // The sandbox's own stack limit must be reached before the thread's.
     resourceLimits: { stackSizeMb: 32, maxOldGenerationSizeMb: 512 },
   });

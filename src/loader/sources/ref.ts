@@ -12,7 +12,15 @@ export interface RemoteRef {
   subPath: string;
 }
 
-export type SourceRef = RemoteRef | { scheme: "file"; path: string; subPath: string };
+export interface LocalRef {
+  scheme: "file";
+  /** Whether it was written without `file:`. */
+  bare: boolean;
+  path: string;
+  subPath: string;
+}
+
+export type SourceRef = RemoteRef | LocalRef;
 
 const MAX_REF_LENGTH = 4096;
 const SCHEME = /^([a-z][a-z0-9+.-]*):/;
@@ -35,7 +43,7 @@ export function parseRef(ref: unknown): SourceRef {
   if (!scheme || scheme === "file") {
     if (rest === "") throw badRef(ref, "it names no folder");
     if (/^[a-z]+:\/\//i.test(rest)) throw badRef(ref, `give ${FORMS}`);
-    return { scheme: "file", path: rest, subPath };
+    return { scheme: "file", bare: !scheme, path: rest, subPath };
   }
   const provider = PROVIDERS.find((name) => name === scheme);
   if (!provider) throw badRef(ref, `the scheme ${quote(scheme)} is not supported. Give ${FORMS}`);
@@ -53,9 +61,9 @@ export function parseRef(ref: unknown): SourceRef {
 }
 
 export function formatRef(ref: SourceRef): string {
-  const location =
-    ref.scheme === "file" ? ref.path : `${ref.repository}${ref.revision ? `@${ref.revision}` : ""}`;
-  return `${ref.scheme}:${location}${ref.subPath && `#${ref.subPath}`}`;
+  const subPath = ref.subPath && `#${ref.subPath}`;
+  if (ref.scheme === "file") return `${ref.bare ? "" : "file:"}${ref.path}${subPath}`;
+  return `${ref.scheme}:${ref.repository}${ref.revision ? `@${ref.revision}` : ""}${subPath}`;
 }
 
 function splitAt(text: string, index: number): [string, string?] {

@@ -1,5 +1,6 @@
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { Parser, type ReadEntry } from "tar";
@@ -7,6 +8,7 @@ import { messageOf, quote } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
 import { MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES, MIB } from "../limits.ts";
 
+const GZIP_FIRST_BYTE = 0x1f;
 const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 /** A header and the padding of a file take up to this much, and a long name as much again. */
 const OVERHEAD_BYTES_PER_FILE = 2048;
@@ -18,7 +20,7 @@ const MAX_TAR_BYTES = MAX_ARCHIVE_BYTES + MAX_ARCHIVE_FILES * OVERHEAD_BYTES_PER
  * stays flat, and no write is still under way when a failure has the folder removed.
  */
 export async function unpackArchive(
-  body: AsyncIterable<Uint8Array>,
+  body: ReadableStream,
   target: string,
   signal: AbortSignal,
 ): Promise<void> {
@@ -61,15 +63,13 @@ export async function unpackArchive(
     }
   };
   try {
-    await pipeline(body, createGunzip({ chunkSize: 2 ** 16 }), parse, { signal });
+    await pipeline(Readable.fromWeb(body), createGunzip({ chunkSize: 2 ** 16 }), parse, { signal });
   } catch (error) {
     // An archive that stops early (Z_BUF_ERROR) is a failed transfer, which may go better next time.
     throw failure ?? ((error as NodeJS.ErrnoException).code === "Z_DATA_ERROR" ? damaged(error) : error);
   }
   if (!ended) throw damaged("it ends too early");
 }
-
-const GZIP_FIRST_BYTE = 0x1f;
 
 class EntryWriter {
   readonly #target: string;

@@ -1,5 +1,6 @@
 // What the sandbox asks V8 to compute, because QuickJS lacks it or would give another answer. Each call
 // is a pure function from JSON to JSON: the host keeps nothing for the app and hands it no object.
+// An app can forge any argument, so none may choose how much the host allocates.
 
 /** The app used something whose result would depend on where or when it is registered. */
 export class Unsupported extends Error {
@@ -11,10 +12,11 @@ export class Unsupported extends Error {
 }
 
 const MAX_REQUEST_LENGTH = 2 ** 22;
+const MAX_SORT_LENGTH = 2 ** 20;
 const LOCALE = "en-US";
 
-type Options = Record<string, unknown> | undefined;
-type Locales = string | string[] | undefined;
+export type Options = Record<string, unknown> | undefined;
+export type Locales = string | string[] | undefined;
 type Methods = Record<string, (...args: unknown[]) => unknown>;
 
 /** Calls one of an object's own class's methods, never one inherited from `Object`. */
@@ -25,7 +27,7 @@ function invoke(target: object, method: string, args: unknown[]): unknown {
 
 /** The host's own locale is never the fallback. */
 function withFallback(locales: Locales): string[] {
-  return [...Intl.getCanonicalLocales(locales), LOCALE];
+  return [...Intl.getCanonicalLocales([locales ?? []].flat()), LOCALE];
 }
 
 function inUtc(options: Options): Options {
@@ -46,7 +48,7 @@ const CALLS = {
   btoa: (text: string) => btoa(text),
   encode: (text: string) => [...new TextEncoder().encode(text)],
   decode: (label: string | undefined, options: Options, bytes: number[]) =>
-    new TextDecoder(label, options).decode(Uint8Array.from(bytes)),
+    new TextDecoder(label, options).decode(new Uint8Array([...bytes])),
   encodingOf: (label: string | undefined) => new TextDecoder(label).encoding,
 
   parseDate(text: string): number {
@@ -63,6 +65,7 @@ const CALLS = {
     new Date(time).toLocaleString(withFallback(locales), inUtc(options)),
 
   intl(name: string, locales: Locales, options: Options, method: string, args: unknown[]): unknown {
+    if (!Object.hasOwn(Intl, name)) throw new Unsupported(`Intl.${name}`);
     const isDate = name === "DateTimeFormat";
     if (isDate && method.startsWith("format") && args[0] === undefined)
       throw new Unsupported("The current time");
@@ -89,8 +92,10 @@ const CALLS = {
   },
 
   /** The order that V8's sort gives, which for a careless comparator is not the order of QuickJS's. */
-  sort: (length: number, compare: (a: number, b: number) => number) =>
-    Array.from({ length }, (_, index) => index).sort(compare),
+  sort(length: number, compare: (a: number, b: number) => number): number[] {
+    if (length > MAX_SORT_LENGTH) throw new Unsupported("Sorting over a million items");
+    return Array.from({ length }, (_, index) => index).sort(compare);
+  },
 };
 
 export type HostCalls = typeof CALLS;

@@ -1,6 +1,6 @@
 // The entry point of a loader thread: folder → manifest → bundle → description.
 import { parentPort } from "node:worker_threads";
-import { quote } from "../../core/errors.ts";
+import { messageOf, quote } from "../../core/errors.ts";
 import { copyJson, JsonError } from "../../core/json.ts";
 import { find, findInside, relativeName, SourceProblem } from "../files.ts";
 import { MAX_DESCRIBE_MS, MAX_DESCRIPTION_BYTES } from "../limits.ts";
@@ -39,9 +39,11 @@ async function buildApp(folder: AppFolder): Promise<BuiltApp> {
     if (error instanceof JsonError) {
       throw new SourceProblem(`its description is refused, as ${error.explain()}`, error.overLimit);
     }
-    if (!(error instanceof SourceProblem)) throw error;
     const place = error instanceof AppThrew ? await locateInSource(input, error.position) : undefined;
-    throw new SourceProblem(`${place ?? quote(entry)}: ${error.message}`, error.overLimit);
+    throw new SourceProblem(
+      `${place ?? quote(entry)}: ${messageOf(error)}`,
+      error instanceof SourceProblem && error.overLimit,
+    );
   }
 }
 

@@ -12,8 +12,8 @@ import { messageOf } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
 import { MAX_DESCRIPTION_BYTES, MAX_SANDBOX_BYTES, MIB, TOO_SLOW } from "../limits.ts";
 import type { Position } from "./bundle.ts";
-import { type Exported, HOOK_NAMES } from "./definitions.ts";
-import { PRELUDE } from "./guest/prelude.ts";
+import type { Exported } from "./definitions.ts";
+import { PART_SOURCES, PRELUDE } from "./guest/prelude.ts";
 import { answerGuest, Unsupported } from "./host-calls.ts";
 
 const BUNDLE_NAME = "bundle.js";
@@ -135,8 +135,12 @@ class Evaluation {
     const context = this.#context;
     const install = this.#unwrap(context.evalCode(PRELUDE, "prelude.js", { type: "global" }));
     const host = this.#scope.manage(context.newFunction("host", (...args) => this.#answer(...args)));
-    const hookNames = this.#scope.manage(context.newString(JSON.stringify(HOOK_NAMES)));
-    const serialize = this.#unwrap(context.callFunction(install, context.undefined, host, hookNames));
+    const compilePart = this.#scope.manage(
+      context.newFunction("compilePart", (index) =>
+        context.evalCode(PART_SOURCES[context.getNumber(index)] as string, "part.js", { type: "global" }),
+      ),
+    );
+    const serialize = this.#unwrap(context.callFunction(install, context.undefined, host, compilePart));
 
     const evaluated = this.#unwrap(context.evalCode(bundle, BUNDLE_NAME, { type: "module" }));
     const jobs = context.runtime.executePendingJobs();

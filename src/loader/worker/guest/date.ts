@@ -1,4 +1,5 @@
-import type { Bridge } from "./prelude.ts";
+import type { Locales, Options } from "../host-calls.ts";
+import type { Bridge } from "./bridge.ts";
 
 /** A `Date` whose local time is UTC on every host, and that does not know the current time. */
 export function installDate({ ask, define }: Bridge): void {
@@ -45,6 +46,15 @@ export function installDate({ ask, define }: Bridge): void {
     },
     toString() {
       return reword(this, `$1 $3 $2 $4 $5 ${ZONE}`);
+    },
+    toLocaleString(locales: Locales, options: Options) {
+      return ask("localizeDateTime", this.getTime(), locales, options);
+    },
+    toLocaleDateString(locales: Locales, options: Options) {
+      return ask("localizeDate", this.getTime(), "toLocaleDateString", locales, options);
+    },
+    toLocaleTimeString(locales: Locales, options: Options) {
+      return ask("localizeDate", this.getTime(), "toLocaleTimeString", locales, options);
     },
   });
 }

@@ -1,4 +1,4 @@
-import type { Bridge } from "./prelude.ts";
+import type { Bridge } from "./bridge.ts";
 
 /** Covers what the language leaves to each engine: rounding, sort order, randomness, legacy features. */
 export function installLanguage({ ask, define }: Bridge): void {

@@ -1,10 +1,8 @@
-import type { Bridge } from "./prelude.ts";
+import type { Locales, Options } from "../host-calls.ts";
+import type { Bridge } from "./bridge.ts";
 
 /** `Intl` and the `toLocale…` methods, answered by V8. The default locale is en-US. */
 export function installLocales({ ask, define }: Bridge): void {
-  type Locales = string | string[] | undefined;
-  type Options = Record<string, unknown> | undefined;
-
   const formatters = {
     Collator: ["compare"],
     DateTimeFormat: ["format", "formatToParts", "formatRange", "formatRangeToParts"],
@@ -69,17 +67,6 @@ export function installLocales({ ask, define }: Bridge): void {
     },
     toLocaleUpperCase(locales: Locales) {
       return ask("localizeCase", String(this), "toLocaleUpperCase", locales);
-    },
-  });
-  define(Date.prototype, {
-    toLocaleString(locales: Locales, options: Options) {
-      return ask("localizeDateTime", this.getTime(), locales, options);
-    },
-    toLocaleDateString(locales: Locales, options: Options) {
-      return ask("localizeDate", this.getTime(), "toLocaleDateString", locales, options);
-    },
-    toLocaleTimeString(locales: Locales, options: Options) {
-      return ask("localizeDate", this.getTime(), "toLocaleTimeString", locales, options);
     },
   });
 }

@@ -1,42 +1,81 @@
 // The functions in this folder run inside QuickJS, from their compiled text. So each one may use
 // its arguments and the language's globals, but nothing that its file imports or declares.
-import { createCodec, type HostCalls } from "../host-calls.ts";
+import { HOOK_NAMES } from "../definitions.ts";
+import { createCodec } from "../host-calls.ts";
+import { createBridge } from "./bridge.ts";
 import { installDate } from "./date.ts";
 import { installLanguage } from "./language.ts";
 import { installLocales } from "./locales.ts";
+import { installUnusable, UNUSABLE_FUNCTIONS, UNUSABLE_OBJECTS } from "./unusable.ts";
 import { installWebApis } from "./web.ts";
 
-export interface Bridge {
-  ask<Call extends keyof HostCalls>(
-    call: Call,
-    ...args: Parameters<HostCalls[Call]>
-  ): ReturnType<HostCalls[Call]>;
-  /** Adds or replaces members as the language defines its own: writable, and not enumerable. */
-  define<Target extends object>(target: Target, members: object & ThisType<Target>): void;
-}
-
-type Host = (request: string, callback: unknown) => string;
-
-function createBridge(host: Host, codec: ReturnType<typeof createCodec>): Bridge {
-  return {
-    ask(call, ...args) {
-      const callback = call === "sort" ? args.pop() : undefined;
-      const request = codec.encode([call, new Error().stack, ...args]);
-      try {
-        return codec.decode(host(request, callback)) as never;
-      } catch (error) {
-        // A host's error arrives as a plain Error that has only the name of its class.
-        const { name, message } = error as Error;
-        if (name === "TypeError") throw new TypeError(message);
-        throw name === "RangeError" ? new RangeError(message) : error;
-      }
+/**
+ * Each installer, and every name through which an app can reach what it installs. Few apps use any
+ * while they load, and compiling them all costs as much as the app itself, so each waits for its first use.
+ */
+const PARTS: [install: unknown, namesByOwner: Record<string, string[]>][] = [
+  [installDate, { globalThis: ["Date"] }],
+  [
+    installLanguage,
+    {
+      globalThis: ["Math", "RegExp"],
+      Error: ["captureStackTrace"],
+      "Array.prototype": ["sort", "toSorted"],
+      "Number.prototype": ["toString"],
     },
-    define(target, members) {
-      for (const [name, value] of Object.entries(members)) {
-        Object.defineProperty(target, name, { value, writable: true, configurable: true });
-      }
+  ],
+  [
+    installLocales,
+    {
+      globalThis: ["Intl"],
+      "Array.prototype": ["toLocaleString"],
+      "BigInt.prototype": ["toLocaleString"],
+      "Number.prototype": ["toLocaleString"],
+      "String.prototype": ["localeCompare", "toLocaleLowerCase", "toLocaleUpperCase"],
+      "Uint8Array.prototype.__proto__": ["toLocaleString"],
     },
+  ],
+  [
+    installWebApis,
+    {
+      globalThis: "TextDecoder TextEncoder URL URLSearchParams atob btoa console queueMicrotask self".split(
+        " ",
+      ),
+    },
+  ],
+  [
+    `(bridge) => (${installUnusable})(bridge, ${JSON.stringify(UNUSABLE_FUNCTIONS)}, ${JSON.stringify(UNUSABLE_OBJECTS)})`,
+    { globalThis: [...UNUSABLE_FUNCTIONS, ...UNUSABLE_OBJECTS] },
+  ],
+];
+
+/** Puts a trap on each name. The first that is touched puts back what was there, then calls `install`. */
+function deferInstall(
+  owners: [owner: Record<string, unknown>, names: string[]][],
+  install: () => void,
+): void {
+  const { defineProperty } = Object;
+  const originals: [Record<string, unknown>, string, unknown][] = [];
+  const spring = () => {
+    for (const [owner, name, value] of originals) defineProperty(owner, name, { value, writable: true });
+    install();
   };
+  for (const [owner, names] of owners) {
+    for (const name of names) {
+      originals.push([owner, name, owner[name]]);
+      defineProperty(owner, name, {
+        configurable: true,
+        get() {
+          spring();
+          return owner[name];
+        },
+        set(value) {
+          spring();
+          this[name] = value;
+        },
+      });
+    }
+  }
 }
 
 /** Makes the function that turns the entry module's exports into the JSON text of an `Exported`. */
@@ -66,9 +105,19 @@ function createSerializer(hookNames: Record<string, string[]>) {
   };
 }
 
-/** A function of the host's entry point and the hook names. It sets up the globals and gives the serializer. */
-export const PRELUDE = `"use strict"; (host, hookNames) => {
-  const bridge = (${createBridge})(host, (${createCodec})());
-  for (const install of [${[installLanguage, installLocales, installDate, installWebApis]}]) install(bridge);
-  return (${createSerializer})(JSON.parse(hookNames));
+const traps = PARTS.map(([, namesByOwner], index) => {
+  const owners = Object.entries(namesByOwner).map(([owner, names]) => `[${owner}, ${JSON.stringify(names)}]`);
+  return `defer([${owners}], () => compilePart(${index})(host));`;
+});
+
+/** A function of the host's two entry points. It sets up the globals and gives the serializer. */
+export const PRELUDE = `"use strict"; (host, compilePart) => {
+  const defer = ${deferInstall};
+  ${traps.join("")}
+  return (${createSerializer})(${JSON.stringify(HOOK_NAMES)});
 }`;
+
+/** What `compilePart` compiles: each is a function of the host's entry point. */
+export const PART_SOURCES = PARTS.map(
+  ([install]) => `"use strict"; (host) => (${install})((${createBridge})(host, (${createCodec})()))`,
+);

@@ -1,6 +1,6 @@
-import type { Bridge } from "./prelude.ts";
+import type { Bridge } from "./bridge.ts";
 
-/** The web globals that an app's runtime has. Text and URLs work; using any other refuses the app. */
+/** The web globals for text and URLs. */
 export function installWebApis({ ask, define }: Bridge): void {
   type Options = Record<string, unknown>;
   const optionalText = (value: unknown) => (value === undefined ? undefined : String(value));
@@ -147,22 +147,4 @@ export function installWebApis({ ask, define }: Bridge): void {
     console: new Proxy({}, { get: () => () => {} }),
     queueMicrotask: (task: () => void) => void Promise.resolve().then(task),
   });
-
-  // These exist, so that a feature test takes the branch that it takes at run time.
-  const unusable = (name: string, target: object): object => {
-    const refuse = () => ask("refuse", name);
-    const member = (_: object, key: string | symbol) =>
-      key === "prototype"
-        ? Reflect.get(target, key)
-        : unusable(typeof key === "string" ? `${name}.${key}` : name, class {});
-    return new Proxy(target, { apply: refuse, construct: refuse, has: refuse, ownKeys: refuse, get: member });
-  };
-  const functions =
-    "AbortController AbortSignal Blob CompressionStream DOMException DecompressionStream Event EventTarget File " +
-    "FormData Headers ReadableStream Request Response TransformStream WritableStream clearInterval clearTimeout " +
-    "setInterval setTimeout structuredClone";
-  for (const name of functions.split(" ")) define(globalThis, { [name]: unusable(name, class {}) });
-  for (const name of ["Atomics", "WebAssembly", "crypto", "navigator", "performance"]) {
-    define(globalThis, { [name]: unusable(name, {}) });
-  }
 }

@@ -1,0 +1,52 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished } from "vitest";
+import { loadFolder } from "../../src/loader/load-folder.ts";
+
+/** A temporary folder that holds `files` until the test ends. An object is saved as JSON. */
+export function folderWith(files) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "loader-test-")));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(root, name)), { recursive: true });
+    const isRaw = typeof content === "string" || Buffer.isBuffer(content);
+    writeFileSync(join(root, name), isRaw ? content : JSON.stringify(content, null, 2));
+  }
+  return root;
+}
+
+export function packageJson(w6w = {}, topLevel = {}) {
+  return {
+    name: "@acme/demo",
+    version: "1.0.0",
+    license: "MIT",
+    author: { name: "Acme" },
+    ...topLevel,
+    w6w: {
+      id: "com.acme.demo",
+      displayName: "Demo",
+      categories: ["other"],
+      appearance: { icon: {} },
+      ...w6w,
+    },
+  };
+}
+
+export function appFiles(entry = "export default {};", others = {}) {
+  return { "package.json": packageJson(), "index.ts": entry, ...others };
+}
+
+export function under(folder, files) {
+  return Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));
+}
+
+export function refusal(code, text) {
+  return { name: "RegistryError", code, message: expect.stringContaining(text) };
+}
+
+/** Loads the app that `files` make up, or the one in their folder `subPath`. */
+export function load(files, subPath = "") {
+  const root = folderWith(files);
+  return loadFolder({ root, dir: join(root, subPath) });
+}
