@@ -24,7 +24,7 @@ return write_once(APP_KEY_TYPES, function()
   local field = family_of(row) .. release.version
   local existing = redis.call('HGET', VERSIONS, field)
   if existing then
-    local stored_digest, stored_release = parse_version_record(existing, id)
+    local stored_digest, stored_release = parse_version_record(existing, id, release.version)
     if stored_digest ~= digest then return 'version_conflict' end
     return 'exists', stored_release.write_id
   end

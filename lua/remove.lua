@@ -19,7 +19,7 @@ end
 local function highest_release_but(family, member)
   local top = redis.call('ZREVRANGEBYLEX', VERSION_ORDER, '(' .. family .. '\255', '[' .. family, 'LIMIT', 0, 2)
   local version = version_of(top[top[1] == member and 2 or 1] or '')
-  local _, release = parse_version_record(redis.call('HGET', VERSIONS, family .. (version or '')), id)
+  local _, release = parse_version_record(redis.call('HGET', VERSIONS, family .. (version or '')), id, version)
   return release
 end
 
@@ -29,7 +29,7 @@ local function remove_version(row, version)
   if not record then return 'unknown_version' end
   if row.version_count == '1' then return 'no_versions_remaining' end
 
-  local _, release = parse_version_record(record, id)
+  local _, release = parse_version_record(record, id, version)
   local member = order_member(row, release)
   local latest = row.latest.version == version and highest_release_but(family, member) or row.latest
   row.version_count = digits(row.version_count - 1)

@@ -11,7 +11,7 @@ return write_once(APP_KEY_TYPES, function()
 
   local record = redis.call('HGET', VERSIONS, family_of(row) .. ARGV[5])
   if not record then return 'unknown_version' end
-  local _, release = parse_version_record(record, id)
+  local _, release = parse_version_record(record, id, ARGV[5])
   save_row('latest', row, release)
   return 'ok'
 end)

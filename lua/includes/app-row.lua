@@ -20,10 +20,13 @@ local function parse_release(text)
   return release
 end
 
--- Gives the digest and the release.
-local function parse_version_record(sealed, id)
-  local digest, release = unseal(sealed, 'a version record of ' .. id):match('^' .. FIELD .. '(.*)$')
-  return digest, parse_release(release)
+-- Gives the digest and the release. With `version`, a sound record of another version is damage too.
+local function parse_version_record(sealed, id, version)
+  local what = 'a version record of ' .. id
+  local own_id, digest, text = unseal(sealed, what):match('^' .. FIELD:rep(2) .. '(.*)$')
+  local release = parse_release(text)
+  if own_id ~= id or release.version ~= (version or release.version) then error({ err = 'DAMAGED ' .. what }) end
+  return digest, release
 end
 
 local function parse_row(sealed, id)

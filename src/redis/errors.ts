@@ -1,10 +1,20 @@
 import { messageOf, printable, RegistryError } from "../core/errors.ts";
 
-export function damaged(problem: string): RegistryError {
-  return new RegistryError(
-    "storage_error",
-    `The registry's data in Redis is damaged: ${printable(problem)}. Run "hotshelf verify", and restore a backup.`,
-  );
+export class Damage extends RegistryError {
+  /** The record and what is wrong with it, without the remedy. */
+  readonly problem: string;
+
+  constructor(problem: string) {
+    super(
+      "storage_error",
+      `The registry's data in Redis is damaged: ${printable(problem)}. Run "hotshelf verify", and restore a backup.`,
+    );
+    this.problem = problem;
+  }
+}
+
+export function damaged(problem: string): Damage {
+  return new Damage(problem);
 }
 
 export function unavailable(problem: string): RegistryError {

@@ -38,8 +38,9 @@ export class DirectSource implements RowSource {
 
   async catchUp(): Promise<void> {}
 
-  row(id: string, forBody: boolean): Promise<Row | undefined> {
-    return this.#fetcher.row(id, forBody);
+  // A malformed id could name a key's placeholder.
+  async row(id: string, forBody: boolean): Promise<Row | undefined> {
+    return isAppId(id) ? this.#fetcher.row(id, forBody) : undefined;
   }
 
   async select(query: Query): Promise<Row[]> {
@@ -78,7 +79,7 @@ export class DirectSource implements RowSource {
   }
 
   async rowWithVersions(id: string, view: View, only?: string): Promise<Row | undefined> {
-    const row = await this.#fetcher.rowWithVersions(id, only);
+    const row = isAppId(id) ? await this.#fetcher.rowWithVersions(id, only) : undefined;
     return row && canSee(view, row) ? row : undefined;
   }
 

@@ -30,23 +30,24 @@ export class Fetcher {
 
   /** With `withBody`, the row comes with its `app`. */
   async row(id: string, withBody: boolean): Promise<Row | undefined> {
-    const { rows, bodies } = this.#keys;
-    const keys = withBody ? [rows, bodies] : [rows];
+    const { rows, byName, bodies } = this.#keys;
+    const keys = withBody ? [rows, byName, bodies] : [rows, byName];
     const { values } = await this.#connection.read<[Records, Buffer | null]>("get-rows", keys, [id]);
     const [[record], body] = values;
-    if (!record?.length) return undefined;
+    if (!record) return undefined;
     const row = decodeRow(record, id);
     if (body) row.app = row.withBody(decodeBody(body, row));
     return row;
   }
 
   async rows(ids: readonly string[]): Promise<Map<string, Row>> {
+    const keys = [this.#keys.rows, this.#keys.byName];
     const rows = new Map<string, Row>();
     for (const slice of slices(ids, ROWS_AT_ONCE)) {
-      const { values } = await this.#connection.read<[Records]>("get-rows", [this.#keys.rows], slice);
+      const { values } = await this.#connection.read<[Records]>("get-rows", keys, slice);
       for (const [index, id] of slice.entries()) {
         const record = values[0][index];
-        if (record?.length) rows.set(id, decodeRow(record, id));
+        if (record) rows.set(id, decodeRow(record, id));
       }
     }
     return rows;
@@ -75,14 +76,16 @@ export class Fetcher {
 
   /** The app's current row, with all its `versions` or just `only`. */
   async rowWithVersions(id: string, only = ""): Promise<Row | undefined> {
-    const { rows, versions, versionOrder } = this.#keys;
+    const { rows, byName, versions, versionOrder } = this.#keys;
     const { values } = await this.#connection.read(
       "get-versions",
-      [rows, versions, versionOrder],
+      [rows, byName, versions, versionOrder],
       [id, only],
     );
     const [record, lines] = values;
-    if (!record || !lines) return undefined;
+    if (!record) return undefined;
+    // Only the whole table, checked against the row, shows that a version is absent rather than lost.
+    if (!lines) return this.rowWithVersions(id);
     const row = decodeRow(record, id);
     row.versions = decodeVersionTable(id, lines);
     if (

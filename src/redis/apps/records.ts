@@ -21,7 +21,7 @@ function sealOf(content: Buffer): string {
 
 export function encodeVersionRecord(body: AppVersion, writeId: string): Buffer {
   const { version, nameKey, card } = releaseOf(body, writeId);
-  const lines = `${body.digest}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
+  const lines = `${body.id}\n${body.digest}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
   const record = Buffer.concat([Buffer.from(lines.padStart(lines.length + SEAL_LENGTH)), encode(card)]);
   record.write(sealOf(record.subarray(SEAL_LENGTH)), "latin1");
   return record;
@@ -39,9 +39,12 @@ function unseal(record: Buffer | null, ownFields: number, what: string): [string
   return [fields, { version, writeId, nameKey, card: decode(record.subarray(end), what) }];
 }
 
-export function decodeVersionRecord(record: Buffer | null, what: string): Release & { digest: string } {
-  const [[digest = ""], release] = unseal(record, 1, what);
-  return { ...release, digest };
+export function decodeVersionRecord(
+  record: Buffer | null,
+  what: string,
+): Release & { id: string; digest: string } {
+  const [[id = "", digest = ""], release] = unseal(record, 2, what);
+  return { ...release, id, digest };
 }
 
 /** With `expectedId`, a sound row of another app counts as damage too. */

@@ -3,10 +3,12 @@ import { cacheSettings, type RedisStoreOptions } from "../cache-options.ts";
 import { Connection } from "../connection.ts";
 import { DirectSource } from "./direct-source.ts";
 import { Mirror } from "./mirror.ts";
+import { verifyApps } from "./verify.ts";
 import { RedisWriter } from "./writer.ts";
 
 /** The app registry's store on Redis. Stores that share a namespace are replicas of one registry. */
 export class RedisDataStore extends CatalogStore {
+  readonly #connection: Connection;
   readonly #source: Mirror | DirectSource;
 
   /** Resolves once the server is checked and, unless `cache` is false, the mirror is built. */
@@ -29,7 +31,13 @@ export class RedisDataStore extends CatalogStore {
       source,
       new RedisWriter(connection, source instanceof Mirror ? source.follower : connection, source),
     );
+    this.#connection = connection;
     this.#source = source;
+  }
+
+  /** Checks every record, digest, latest pointer and sorted set. Gives one line for each problem. */
+  verify(): Promise<string[]> {
+    return verifyApps(this.#connection);
   }
 
   /** Ends watchers and fails calls that are under way. Afterwards nothing keeps the process alive. */

@@ -1,0 +1,213 @@
+import { digestDescription } from "../../apps/model/digest.ts";
+import type { Release, Row } from "../../apps/model/row.ts";
+import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
+import { precedenceKey } from "../../apps/model/semver.ts";
+import { asBytes } from "../../apps/model/text.ts";
+import type { VersionRef } from "../../apps/types.ts";
+import { printable, quote } from "../../core/errors.ts";
+import { sha256 } from "../../loader/sha256.ts";
+import { ChangeLog, Diverged } from "../change-log.ts";
+import type { Connection } from "../connection.ts";
+import { Damage, unavailable } from "../errors.ts";
+import { Fetcher } from "./fetcher.ts";
+import { type AppKeys, appKeys } from "./keys.ts";
+import { decodeChange, decodeRow, decodeVersionRecord } from "./records.ts";
+
+const PLACEHOLDER = "~";
+const HASHES: readonly (keyof AppKeys)[] = ["rows", "versions", "bodies", "code"];
+const VERSIONS_AT_ONCE = 50;
+
+type StoredVersion = Release & VersionRef & { digest: string };
+
+/** Reads every record of an app registry and names what is wrong. It writes nothing, and runs beside writers. */
+export async function verifyApps(connection: Connection): Promise<string[]> {
+  const { head } = await connection.read("inspect", [], []);
+  const audit = new Audit(connection);
+  const problems = await audit.run(head.revision > 0);
+
+  // An app that changed meanwhile was seen half before and half after, so nothing can be said of it.
+  const changed = new Set<string>();
+  try {
+    await new ChangeLog(connection).replay(head, (records) => {
+      for (const record of records) changed.add(decodeChange(record).id);
+    });
+  } catch (error) {
+    throw error instanceof Diverged
+      ? unavailable("the registry changed too much while it was verified")
+      : error;
+  }
+  return problems
+    .filter(({ id }) => (id === ANY_APP ? changed.size === 0 : !changed.has(id)))
+    .map(({ problem }) => printable(problem));
+}
+
+/** Stands for the id where a record does not say whose it is. */
+const ANY_APP = "*";
+
+class Audit {
+  readonly #connection: Connection;
+  readonly #keys: AppKeys;
+  readonly #fetcher: Fetcher;
+  readonly #problems: { id: string; problem: string }[] = [];
+  readonly #rows = new Map<string, Row>();
+  /** Apps with a damaged record. What follows from that damage is not reported again. */
+  readonly #unreadable = new Set<string>();
+  #familiesToSweep = new Set<string>();
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#keys = appKeys(connection);
+    this.#fetcher = new Fetcher(connection);
+  }
+
+  async run(keysExpected: boolean) {
+    await this.#checkKeys(keysExpected);
+    if (this.#problems.length > 0) return this.#problems;
+    this.#familiesToSweep = await this.#members("toSweep");
+    await this.#readRows();
+    await this.#checkOrder("byName", (row) => row.namePosition);
+    await this.#checkOrder("byRecency", (row) => row.recentPosition);
+    const { versions, writeIds } = await this.#readVersions();
+    for (let start = 0; start < versions.length; start += VERSIONS_AT_ONCE) {
+      await Promise.all(
+        versions.slice(start, start + VERSIONS_AT_ONCE).map((version) => this.#checkContent(version)),
+      );
+    }
+    if (this.#unreadable.size === 0) await this.#checkForStrays(writeIds);
+    return this.#problems;
+  }
+
+  async #checkKeys(expected: boolean): Promise<void> {
+    for (const [name, key] of Object.entries(this.#keys)) {
+      const type = await this.#connection.command((client) => client.type(key));
+      const right = HASHES.includes(name as keyof AppKeys) ? "hash" : "zset";
+      if (type === right || (type === "none" && !expected)) continue;
+      this.#report("", `The key ${key} is ${type === "none" ? "missing" : `a ${type}, not a ${right}`}.`);
+    }
+  }
+
+  async #readRows(): Promise<void> {
+    for await (const [id, record] of this.#scan("rows")) {
+      await this.#attempt(id, () => this.#rows.set(id, decodeRow(record, id)));
+    }
+  }
+
+  async #checkOrder(name: "byName" | "byRecency", positionOf: (row: Row) => string): Promise<void> {
+    const members = await this.#members(name);
+    for (const row of this.#rows.values()) {
+      for (const scope of [row.scope, UNSCOPED_KEY]) {
+        if (members.delete(`${asBytes(scope)}\0${positionOf(row)}`)) continue;
+        this.#report(row.id, `${quote(row.id)} is missing from its place in ${this.#keys[name]}.`);
+      }
+    }
+    for (const member of members) this.#reportStray(member.split("\0").at(-1) ?? "", name);
+  }
+
+  async #readVersions(): Promise<{ versions: StoredVersion[]; writeIds: Set<string> }> {
+    const order = await this.#members("versionOrder");
+    const byApp = new Map<string, Map<string, StoredVersion>>();
+    const writeIds = new Set<string>();
+    for await (const [field, record] of this.#scan("versions")) {
+      const [id = "", registeredAtUs, number] = field.split("\0");
+      await this.#attempt(id, () => {
+        const stored = decodeVersionRecord(record, `the version record of ${id} ${number}`);
+        const { version, writeId } = stored;
+        const family = `${id}\0${registeredAtUs}\0`;
+        const listed = order.delete(`${family}${precedenceKey(version)}\0${version}\0${writeId}`);
+        writeIds.add(writeId);
+        if (this.#familiesToSweep.has(family) || byApp.get(id)?.has(version)) return;
+        if (
+          String(this.#rows.get(id)?.registeredAtUs) !== registeredAtUs ||
+          stored.id !== id ||
+          version !== number
+        ) {
+          return this.#reportStray(id, "versions");
+        }
+        if (!listed) this.#report(id, `${quote(id)} ${version} is missing from ${this.#keys.versionOrder}.`);
+        byApp.set(id, (byApp.get(id) ?? new Map()).set(version, stored));
+      });
+    }
+    for (const member of order) {
+      const [id = "", registeredAtUs] = member.split("\0");
+      if (!this.#familiesToSweep.has(`${id}\0${registeredAtUs}\0`)) this.#reportStray(id, "versionOrder");
+    }
+    for (const row of this.#rows.values()) this.#checkRow(row, byApp.get(row.id) ?? new Map());
+    return { versions: [...byApp.values()].flatMap((versions) => [...versions.values()]), writeIds };
+  }
+
+  #checkRow({ id, version, writeId, versionCount }: Row, versions: Map<string, StoredVersion>): void {
+    if (this.#unreadable.has(id)) return;
+    if (versions.get(version)?.writeId !== writeId) {
+      this.#report(id, `The latest pointer of ${quote(id)} names ${version}, which is not stored.`);
+    }
+    if (versions.size !== versionCount) {
+      this.#report(id, `${quote(id)} counts ${versionCount} versions, and ${versions.size} are stored.`);
+    }
+  }
+
+  #checkContent(stored: StoredVersion): Promise<void> {
+    const { id } = stored;
+    const name = `${quote(id)} ${stored.version}`;
+    return this.#attempt(id, async () => {
+      const [[body], code] = await Promise.all([this.#fetcher.bodies([stored]), this.#fetcher.code(stored)]);
+      if (!body) return this.#report(id, `The body of ${name} is missing.`);
+      if (body.digest !== stored.digest || digestDescription(body) !== stored.digest) {
+        this.#report(id, `The description of ${name} does not match its digest.`);
+      }
+      if (code ? sha256(code.bundle) !== code.sha256 : body.codeDigest !== undefined) {
+        this.#report(id, `The code of ${name} ${code ? "does not match its sha-256" : "is missing"}.`);
+      }
+    });
+  }
+
+  async #checkForStrays(writeIds: Set<string>): Promise<void> {
+    for (const name of ["bodies", "code"] as const) {
+      for await (const [writeId] of this.#scan(name, 50)) {
+        if (!writeIds.has(writeId))
+          this.#report(ANY_APP, `${this.#keys[name]} holds ${quote(writeId)}, of no version.`);
+      }
+    }
+  }
+
+  /** Fields and members come one character a byte. A scan may give one twice. */
+  async *#scan(name: keyof AppKeys, count = 400): AsyncGenerator<[string, Buffer]> {
+    const key = this.#keys[name];
+    const command = HASHES.includes(name) ? "hscanBuffer" : "zscanBuffer";
+    let cursor = "0";
+    do {
+      const [next, items] = await this.#connection.command((client) =>
+        client[command](key, cursor, "COUNT", count),
+      );
+      for (let index = 0; index < items.length; index += 2) {
+        const field = (items[index] as Buffer).toString("latin1");
+        if (field !== PLACEHOLDER) yield [field, items[index + 1] as Buffer];
+      }
+      cursor = String(next);
+    } while (cursor !== "0");
+  }
+
+  async #members(name: keyof AppKeys): Promise<Set<string>> {
+    const members = new Set<string>();
+    for await (const [member] of this.#scan(name)) members.add(member);
+    return members;
+  }
+
+  async #attempt(id: string, check: () => unknown): Promise<void> {
+    try {
+      await check();
+    } catch (error) {
+      if (!(error instanceof Damage)) throw error;
+      this.#unreadable.add(id);
+      this.#report(id, `${error.problem.replace(/^t/, "T")}.`);
+    }
+  }
+
+  #reportStray(id: string, name: keyof AppKeys): void {
+    if (!this.#unreadable.has(id))
+      this.#report(id, `${this.#keys[name]} holds a stray member for ${quote(id)}.`);
+  }
+
+  #report(id: string, problem: string): void {
+    this.#problems.push({ id, problem });
+  }
+}
