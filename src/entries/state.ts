@@ -1,7 +1,7 @@
 import { EntrySet } from "./entry-set.ts";
 import { EMPTY_HEAD, type Head } from "./store.ts";
 import type { Resolution } from "./types.ts";
-import { VersionTree } from "./versions.ts";
+import { EMPTY_TREE, type VersionTree } from "./versions.ts";
 
 /** One version's content. */
 export interface State {
@@ -22,6 +22,6 @@ export interface Durable {
 
 export const EMPTY_DURABLE: Durable = {
   head: EMPTY_HEAD,
-  tree: VersionTree.empty,
+  tree: EMPTY_TREE,
   state: { version: 0, commitId: "", entries: EntrySet.empty, resolution: undefined, replayCost: 0 },
 };

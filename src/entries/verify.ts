@@ -11,12 +11,12 @@ import {
   versionName,
 } from "./records.ts";
 import type { EntryStore, Head, StoredRecord } from "./store.ts";
-import { VersionTree } from "./versions.ts";
+import { EMPTY_TREE } from "./versions.ts";
 
 /** Reads every record that `head` leads to, and gives one line for each that is damaged, missing or misplaced. */
 export async function verifyHistory(store: EntryStore, head: Head): Promise<string[]> {
   const audit = new Audit(store);
-  let tree = VersionTree.empty;
+  let tree = EMPTY_TREE;
   for await (const fork of audit.records<ForkRecord>(forkName, 0, head.forkCount)) {
     if (fork) tree = tree.withChild(fork.version, fork.parent);
   }

@@ -11,14 +11,12 @@ import { newTree, type Tree } from "./tree.ts";
  * fork, so only forks are held, and a long history costs nothing to load or to keep.
  */
 export class VersionTree {
-  static readonly empty = new VersionTree(0, newTree(), newTree(), "");
-
   readonly newest: number;
   readonly forkDigest: string;
   readonly #parentOfFork: Tree<number, number>;
   readonly #newestForkFrom: Tree<number, number>;
 
-  private constructor(
+  constructor(
     newest: number,
     parentOfFork: Tree<number, number>,
     newestForkFrom: Tree<number, number>,
@@ -63,7 +61,7 @@ export class VersionTree {
       tree = tree.withChild(fork.version, fork.parent);
     }
     if (tree.forkDigest === head.forkDigest) return tree.#upTo(head.newestVersion);
-    if (this.forkCount > 0) return VersionTree.empty.follow(store, head);
+    if (this.forkCount > 0) return EMPTY_TREE.follow(store, head);
     throw new BrokenHistory(forkName(head.forkCount - 1), "or an earlier fork belongs to another history");
   }
 
@@ -83,6 +81,8 @@ export class VersionTree {
     return new VersionTree(newest, this.#parentOfFork, this.#newestForkFrom, this.forkDigest);
   }
 }
+
+export const EMPTY_TREE = new VersionTree(0, newTree(), newTree(), "");
 
 export class Version {
   readonly id: number;
