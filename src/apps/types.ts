@@ -239,7 +239,9 @@ export interface PackOpts {
   /** Only the entries with exactly these paths. */
   paths?: readonly string[];
   owner?: OwnerScope;
-  /** Called as each entry finishes. */
+  /** `false` stores the versions without moving `latest`. */
+  promote?: boolean;
+  /** Called as each entry finishes. If it throws, the remaining entries are not stored. */
   onProgress?(progress: { done: number; total: number; entry: PackEntryResult }): void;
 }
 

@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf, quote, RegistryError } from "../../core/errors.ts";
-import { openPackEntry, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
+import { openPackEntry, PACK_FILE, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
 import { invalidArgument } from "../model/errors.ts";
-import type { DataStore, PackEntryResult, PackOpts } from "../types.ts";
+import type { DataStore, PackEntryResult, PackOpts, RegisterResult } from "../types.ts";
 import { checkSameApp, type Imported, type Importer } from "./importer.ts";
 import { storeVersion } from "./register.ts";
 
@@ -20,40 +22,51 @@ export interface PackResult {
 const LOOKAHEAD = 16;
 
 /** Describes entries in parallel and stores them in file order, so that the outcome never depends on timing. */
-export function registerPack(
+export async function registerPack(
   store: DataStore,
   importer: Importer,
-  ref: string,
-  { paths, owner, onProgress }: PackOpts = {},
+  source: Source,
+  { paths, owner, promote, onProgress }: PackOpts = {},
 ): Promise<PackResult> {
-  return importer.withSource(ref, owner, async (source) => {
-    const pack = await readPack(source);
-    const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
-    const importing: Promise<Imported>[] = [];
-    const results: PackEntryResult[] = [];
-    try {
-      for (const [index, { path, optional }] of entries.entries()) {
-        for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
-          const imported = importEntry(importer, source, ahead);
-          imported.catch(() => {});
-          importing.push(imported);
-        }
-        const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
-          .then((imported) => storeVersion(store, imported, { owner }))
-          .then(
-            (result) => ({ path, ok: true, result }),
-            (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
-          );
-        results.push(entry);
-        onProgress?.({ done: results.length, total: entries.length, entry });
+  const pack = await readPack(source);
+  const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
+  const importing: Promise<Imported>[] = [];
+  const results: PackEntryResult[] = [];
+  try {
+    for (const [index, { path, optional }] of entries.entries()) {
+      for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
+        const imported = importEntry(importer, source, ahead);
+        imported.catch(() => {});
+        importing.push(imported);
       }
-    } finally {
-      // The source is removed next, so nothing may still be reading it.
-      await Promise.allSettled(importing);
+      const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
+        .then((imported) => storeVersion(store, imported, { owner, promote }))
+        .then(
+          (result) => ({ path, ok: true, result }),
+          (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
+        );
+      results.push(entry);
+      onProgress?.({ done: results.length, total: entries.length, entry });
     }
-    const registered = results.filter(({ ok }) => ok).length;
-    return { pack, results, registered, failed: results.length - registered };
-  });
+  } finally {
+    // The source is removed next, so nothing may still be reading it.
+    await Promise.allSettled(importing);
+  }
+  const registered = results.filter(({ ok }) => ok).length;
+  return { pack, results, registered, failed: results.length - registered };
+}
+
+/** A source is a pack if it holds a pack file, or if the caller picks entries from it. */
+export async function registerAppOrPack(
+  store: DataStore,
+  importer: Importer,
+  source: Source,
+  opts: PackOpts,
+): Promise<RegisterResult | PackResult> {
+  if (opts.paths === undefined && !existsSync(join(source.dir, PACK_FILE))) {
+    return storeVersion(store, await importer.importFolder(source), opts);
+  }
+  return registerPack(store, importer, source, opts);
 }
 
 function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {

@@ -13,6 +13,7 @@ import type {
   LifecycleOverlay,
   ListQuery,
   LoadOpts,
+  OverlayPatch,
   PackOpts,
   Page,
   ReadOpts,
@@ -31,7 +32,7 @@ import type {
 import { AppLoader } from "./app-loader.ts";
 import { withAllCapabilities } from "./capabilities.ts";
 import { Importer } from "./importer.ts";
-import { type PackResult, registerPack } from "./pack.ts";
+import { type PackResult, registerAppOrPack, registerPack } from "./pack.ts";
 import { checkOwnerSupported } from "./plain-store.ts";
 import { refresh, storeVersion } from "./register.ts";
 
@@ -49,6 +50,8 @@ export interface Registry {
   register(ref: string, opts?: RegisterOpts): Promise<RegisterResult>;
   /** Registers each app that a `w6w-pack.json` lists. One failure does not stop the rest. */
   registerPack(ref: string, opts?: PackOpts): Promise<PackResult>;
+  /** `registerPack` if the source holds a `w6w-pack.json`, else `register`. The source is fetched once. */
+  install(ref: string, opts?: PackOpts): Promise<RegisterResult | PackResult>;
   /** Reads the latest version's source again, and stores a change under a bumped version if need be. */
   refresh(id: string, opts?: RefreshOpts): Promise<RefreshResult>;
   unregister(id: string, opts: RemoveOpts): Promise<{ removed: number }>;
@@ -57,6 +60,8 @@ export interface Registry {
   setMaturity(id: string, maturity: Maturity | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
   setVisibility(id: string, visibility: Visibility | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
   setSuccessor(id: string, successor: string | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+  /** Sets or clears several of those three in one write. */
+  setLifecycle(id: string, patch: OverlayPatch, opts?: ScopeOpts): Promise<LifecycleOverlay>;
 
   /** `undefined` when the app is unknown or out of scope. */
   get(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined>;
@@ -99,7 +104,13 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     },
     async registerPack(ref, opts) {
       checkOwnerSupported(store, opts?.owner);
-      return registerPack(store, importer, ref, opts);
+      return importer.withSource(ref, opts?.owner, (source) => registerPack(store, importer, source, opts));
+    },
+    async install(ref, opts = {}) {
+      checkOwnerSupported(store, opts.owner);
+      return importer.withSource(ref, opts.owner, (source) =>
+        registerAppOrPack(store, importer, source, opts),
+      );
     },
     refresh: (id, opts) => refresh(store, importer, id, opts),
     unregister: async (id, opts) => ({ removed: await store.remove(id, opts) }),
@@ -107,6 +118,7 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     setMaturity: setter("maturity"),
     setVisibility: setter("visibility"),
     setSuccessor: setter("successor"),
+    setLifecycle: (id, patch, opts) => store.patchOverlay(id, patch, opts),
     get: (id, opts) => store.getLatest(id, opts),
     getVersion: (id, version, opts) => store.getVersion(id, version, opts),
     listVersions: (id, opts) => store.listVersions(id, opts),
