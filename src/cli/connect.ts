@@ -1,0 +1,49 @@
+import { quote } from "../core/errors.ts";
+import {
+  createRegistry,
+  type RegisteredApp,
+  type Registry,
+  RegistryError,
+  type ScopeOpts,
+} from "../index.ts";
+import { RedisDataStore, type RedisStoreOptions } from "../redis/index.ts";
+import type { CommonOptions } from "./options.ts";
+
+export function storeOptions({ redis, namespace }: CommonOptions): RedisStoreOptions {
+  // A command that runs once would spend longer on building a mirror than on its work.
+  return { url: redis ?? (process.env.REDIS_URL || undefined), namespace, cache: false };
+}
+
+export function scopeOf({ tenant, subject, unscoped }: CommonOptions): ScopeOpts {
+  return { caller: { tenant, subject }, unscoped };
+}
+
+export async function using<Store extends { close(): Promise<void> }, Result>(
+  connecting: Promise<Store>,
+  use: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const store = await connecting;
+  try {
+    return await use(store);
+  } finally {
+    await store.close();
+  }
+}
+
+export function withRegistry<Result>(
+  options: CommonOptions,
+  use: (registry: Registry, scope: ScopeOpts) => Promise<Result>,
+): Promise<Result> {
+  // The operator names the source, so it may use the disk and the tokens whoever is to own the app.
+  const sources = { ownersMayUseLocal: true, ownersMayUseTokens: true };
+  return using(RedisDataStore.connect(storeOptions(options)), (store) =>
+    use(createRegistry({ store, sources }), scopeOf(options)),
+  );
+}
+
+export async function requireApp(registry: Registry, id: string, scope: ScopeOpts): Promise<RegisteredApp> {
+  const app = await registry.get(id, scope);
+  if (app) return app;
+  const remedy = scope.unscoped ? "" : " An app of a tenant needs --tenant or --unscoped.";
+  throw new RegistryError("unknown_app", `No app ${quote(id)} is registered in this scope.${remedy}`);
+}

@@ -1,0 +1,33 @@
+import { CommanderError } from "commander";
+import { messageOf, printable } from "../core/errors.ts";
+import { toJson } from "./output.ts";
+
+export const EXIT_FAILED = 1;
+const EXIT_USAGE = 2;
+const EXIT_RETRYABLE = 3;
+
+export function usageError(message: string): CommanderError {
+  return new CommanderError(EXIT_USAGE, "usage", message);
+}
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode && EXIT_USAGE;
+  return (error as { retryable?: boolean }).retryable ? EXIT_RETRYABLE : EXIT_FAILED;
+}
+
+/** One line on stderr. */
+export function printError(error: unknown, asJson = false): void {
+  const isUsage = error instanceof CommanderError;
+  // Commander has printed the help or the version that these stand for.
+  if (isUsage && (error.exitCode === 0 || error.code === "commander.help")) return;
+  const code = isUsage ? "usage" : String((error as { code?: unknown }).code ?? "internal_error");
+  const text = isUsage ? error.message.replace(/^error: /, "").replace("\n(", " (") : messageOf(error);
+  const message = withoutSecrets(text);
+  const line = asJson ? toJson({ error: { code, message } }) : printable(`hotshelf: ${message} [${code}]`);
+  process.stderr.write(`${line}\n`);
+}
+
+/** A message repeats a misplaced or misspelled argument, which may be a Redis URL or a token. */
+function withoutSecrets(message: string): string {
+  return message.replace(/(rediss?:\/\/)[^\s"]*/gi, "$1…").replace(/(unknown option '[^=]*=).*'/s, "$1…'");
+}

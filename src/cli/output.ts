@@ -1,0 +1,31 @@
+// All text leaves through here, so that nothing an app says reaches a terminal as an escape sequence.
+import { once } from "node:events";
+import { printable } from "../core/errors.ts";
+
+/** Waits while a slow reader is behind. */
+export async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, "drain");
+}
+
+export function printLines(lines: readonly string[]): Promise<void> {
+  return write(lines.map((line) => `${printable(line)}\n`).join(""));
+}
+
+/** A remark for people, kept out of what a pipe receives. */
+export function note(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+/** JSON.stringify leaves C1 controls and direction marks as they are. Escaped, they parse the same. */
+export function toJson(value: unknown): string {
+  return printable(JSON.stringify(value));
+}
+
+/** The value for a script, or its lines for a person. */
+export function report({ json }: { json?: boolean }, value: unknown, lines: () => string[]): Promise<void> {
+  return json ? write(`${toJson(value)}\n`) : printLines(lines());
+}
+
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${amount} ${amount === 1 ? noun : plural}`;
+}

@@ -1,0 +1,167 @@
+// The command line's grammar. A command's code is imported when it runs, which keeps start-up short.
+import { createRequire } from "node:module";
+import { Command, Option } from "commander";
+import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
+import {
+  addScopeOptions,
+  addStoreOptions,
+  checkScopeOptions,
+  entryVersion,
+  nonEmpty,
+  repeatable,
+  wholeNumber,
+} from "./options.ts";
+
+export function createProgram(): Command {
+  const { version } = createRequire(import.meta.url)("../../package.json");
+  const program = new Command("hotshelf")
+    .description("A registry of versioned apps and entries, shared through Redis.")
+    .version(version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+
+  defineAppCommands(program);
+  defineServe(program);
+  for (const command of [program, ...program.commands]) addScopeOptions(command);
+  program
+    .command("verify")
+    .description("check the stored data of both registries, and name what is damaged")
+    .action(run(() => import("./commands/verify.ts"), "verify"));
+  const entries = defineEntryCommands(program);
+  for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
+  return program;
+}
+
+/** An action that calls a module's function with the options, then the arguments. */
+function run<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
+  name: Name,
+) {
+  return async function (this: Command) {
+    checkScopeOptions(this);
+    const args = [this.optsWithGlobals(), ...this.processedArgs] as never[];
+    await (await load())[name](...args);
+  };
+}
+
+function defineAppCommands(program: Command): void {
+  const importing = () => import("./commands/register.ts");
+  const reading = () => import("./commands/read.ts");
+  const changing = () => import("./commands/change.ts");
+
+  program
+    .command("register")
+    .description("register an app, or each app of a pack")
+    .argument("<source>", "a folder, or github:, gitlab: or bitbucket:owner/repo[@ref][#sub/path]")
+    .option("--path <path>", "only this entry of the pack; may be repeated", repeatable)
+    .option("--no-promote", "store the version without making it the latest")
+    .action(run(importing, "register"));
+  program
+    .command("list")
+    .description("list apps, a page at a time")
+    .argument("[text]", "a part of the id or the name")
+    .option("--category <name>", "only apps in this category")
+    .option("--interface <id>", "only apps that declare this interface")
+    .option("--maturity <level>", "alpha, beta, stable or deprecated")
+    .option("--visibility <levels>", 'any of private, unlisted and public (default: "public,unlisted")')
+    .option("--sort <order>", 'name, -name, recent or -recent (default: "name")')
+    .option("--limit <count>", "apps on a page (default: 50)", wholeNumber(1, MAX_PAGE_SIZE))
+    .option("--cursor <cursor>", "start where an earlier page ended")
+    .addOption(new Option("--all", "every page").conflicts("limit"))
+    .option("--summaries", "with --json, leave out manifests and actions")
+    .action(run(() => import("./commands/list.ts"), "list"));
+  program
+    .command("get <id>")
+    .description("show an app")
+    .option("--version <range>", "show this version, or the one that an npm range selects", nonEmpty)
+    .action(run(reading, "get"));
+  program.command("versions <id>").description("list an app's versions").action(run(reading, "versions"));
+  program
+    .command("refresh <id>")
+    .description("read an app's source again, and store what changed")
+    .addOption(
+      new Option("--bump <part>", "what to raise if the source changed under the same version")
+        .choices(["patch", "minor", "major"])
+        .default("patch"),
+    )
+    .action(run(importing, "refresh"));
+  program
+    .command("set-latest <id> <version>")
+    .description("roll back or promote")
+    .action(run(changing, "setLatest"));
+  program
+    .command("lifecycle <id>")
+    .description('override what the publisher declares; "none" removes an override')
+    .option("--maturity <level>", "alpha, beta, stable, deprecated or none")
+    .option("--visibility <level>", "private, unlisted, public or none")
+    .option("--successor <id>", "the app that replaces it, or none")
+    .action(run(changing, "lifecycle"));
+  program
+    .command("unregister <id>")
+    .description("remove one version, or the whole app")
+    .option("--version <version>", "the version to remove", nonEmpty)
+    .addOption(new Option("--all-versions", "remove the whole app").conflicts("version"))
+    .option("-y, --yes", "do not ask first")
+    .action(run(changing, "unregister"));
+  program
+    .command("watch")
+    .description("print changes as they happen, on any replica")
+    .action(run(() => import("./commands/watch.ts"), "watch"));
+}
+
+function defineServe(program: Command): void {
+  program
+    .command("serve")
+    .description("serve the app registry over HTTP")
+    .option(
+      "--host <address>",
+      "the address to listen on; beyond loopback it needs a token",
+      nonEmpty,
+      "127.0.0.1",
+    )
+    .option("--port <port>", "the port; 0 picks a free one", wholeNumber(0, 65_535), 8080)
+    .option("--token <token>", "the bearer token that writes need (default: HOTSHELF_TOKEN)", nonEmpty)
+    .option("--memory", "keep the registry in this process, without Redis")
+    .option("--import-root <folder>", "the one folder of this disk that imports may name", nonEmpty)
+    .action(run(() => import("./commands/serve.ts"), "serve"));
+}
+
+function defineEntryCommands(program: Command): Command {
+  const commands = () => import("./commands/entries.ts");
+  const entries = program.command("entries").description("work with the entry registry");
+
+  entries
+    .command("load <folder>")
+    .description("make an owner's entries equal the _index.yaml files under a folder")
+    .option("--owner <name>", "whose entries they are (default: the folder's absolute path)", nonEmpty)
+    .option("--resolve", "pin ns.dependency entries to versions in the app registry")
+    .action(run(commands, "load"));
+  entries
+    .command("get <id>")
+    .description("show an entry")
+    .option("--at <version>", "as it was in this version", entryVersion)
+    .action(run(commands, "get"));
+  entries
+    .command("find")
+    .description("list the entries that meet every condition")
+    .argument("[conditions...]", "such as .kind=http.* or meta.type=test; key:=value takes a JSON value")
+    .option("--at <version>", "as they were in this version", entryVersion)
+    .action(run(commands, "find"));
+  entries
+    .command("versions")
+    .description("list the versions of all branches")
+    .action(run(commands, "versions"));
+  entries
+    .command("diff")
+    .description("list the operations that lead from one version to another")
+    .argument("<from>", "a version, such as v3", entryVersion)
+    .argument("[to]", "default: the current version", entryVersion)
+    .action(run(commands, "diff"));
+  entries
+    .command("rollback")
+    .description("make any version the current one")
+    .argument("<version>", "a version, such as v3", entryVersion)
+    .action(run(commands, "rollback"));
+  return entries;
+}

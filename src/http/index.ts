@@ -1,0 +1,2 @@
+export { type Api, createApi } from "./api.ts";
+export type { ApiOptions, Principal } from "./types.ts";

@@ -1,0 +1,52 @@
+import type { Context } from "hono";
+import { refused } from "../apps/model/errors.ts";
+import type { ReadOpts, RegisteredApp, Registry, ScopeOpts } from "../index.ts";
+import { parseListQuery } from "./list-query.ts";
+import { type Encoded, encode, encodingOnce, joinEncoded, taggedReply } from "./replies.ts";
+import { appDetail, appSummary, versionDetail, versionSummary } from "./shapes.ts";
+import type { Route } from "./types.ts";
+
+const encodeSummary = encodingOnce(appSummary);
+const encodeDetail = encodingOnce(appDetail);
+
+/** The GET routes, by path. */
+export function readRoutes(registry: Registry): Record<string, Route> {
+  function aboutApp(
+    answer: (app: RegisteredApp, opts: ReadOpts, context: Context) => Encoded | Promise<Encoded>,
+  ): Route {
+    return async (context, scope) => {
+      const id = context.req.param("id") as string;
+      const opts = readOpts(scope, context.req.query("fresh"));
+      const app = await registry.get(id, opts);
+      if (!app) throw refused("unknown_app", id);
+      return taggedReply(context.req.raw, await answer(app, opts, context));
+    };
+  }
+
+  return {
+    "/apps": async ({ req }, scope) => {
+      const parameters = req.query();
+      const page = await registry.list(parseListQuery(parameters), readOpts(scope, parameters.fresh));
+      const end = page.nextCursor === undefined ? "]}" : `],"nextCursor":${JSON.stringify(page.nextCursor)}}`;
+      return taggedReply(req.raw, joinEncoded('{"apps":[', page.items.map(encodeSummary), end));
+    },
+    "/apps/:id": aboutApp(encodeDetail),
+    "/apps/:id/auths": aboutApp(({ latest }) => encode({ auths: latest.auth })),
+    "/apps/:id/triggers": aboutApp(({ latest }) => encode({ triggers: latest.triggers ?? [] })),
+    "/apps/:id/versions": aboutApp(async ({ id, latest }, opts) => {
+      const versions = await registry.listVersions(id, opts);
+      if (versions.length === 0) throw refused("unknown_app", id);
+      return encode({ latest: latest.version, versions: versions.map(versionSummary) });
+    }),
+    "/apps/:id/versions/:version": aboutApp(async ({ id }, opts, { req }) => {
+      const wanted = req.param("version") as string;
+      const version = await registry.resolve(id, wanted, opts);
+      if (!version) throw refused("unknown_version", id, wanted);
+      return encode({ ...versionDetail(version), auths: version.auth, triggers: version.triggers ?? [] });
+    }),
+  };
+}
+
+function readOpts(scope: ScopeOpts, fresh: string | undefined): ReadOpts {
+  return fresh === undefined || fresh === "false" || fresh === "0" ? scope : { ...scope, fresh: true };
+}

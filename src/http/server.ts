@@ -1,0 +1,86 @@
+import { once } from "node:events";
+import { createServer, type Server } from "node:http";
+import { type AddressInfo, isIPv6 } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { Hono } from "hono";
+import type { Registry, ScopeOpts, StoreStats } from "../index.ts";
+import { foreignRequestDetector, isLoopback, tokenAuthenticator } from "./access.ts";
+import { createApi } from "./api.ts";
+import { errorReply, HttpError } from "./errors.ts";
+import { metricsReply } from "./metrics.ts";
+import { jsonReply } from "./replies.ts";
+
+export interface ServerOptions {
+  registry: Registry;
+  stats(): StoreStats;
+  host: string;
+  port: number;
+  /** The scope of every request. */
+  scope: ScopeOpts;
+  /** Writes need it. Beyond loopback, so do reads. */
+  token?: string;
+  /** Default: any folder on loopback, and none beyond it. */
+  importRoot?: string;
+  onError(error: unknown): void;
+}
+
+export interface RunningServer {
+  url: string;
+  /** Ends the event streams, and lets other requests finish. */
+  close(): Promise<void>;
+}
+
+const SHUTDOWN_GRACE_MS = 10_000;
+
+/** The API on a port of its own, with a bearer token, a health check and metrics. */
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const shutdown = new AbortController();
+  const server = createServer(getRequestListener(createHandler(options, shutdown.signal)));
+  await once(server.listen(options.port, options.host), "listening");
+  const { address, port } = server.address() as AddressInfo;
+  return {
+    url: `http://${isIPv6(address) ? `[${address}]` : address}:${port}`,
+    close() {
+      shutdown.abort();
+      return drain(server);
+    },
+  };
+}
+
+function createHandler(options: ServerOptions, signal: AbortSignal) {
+  const { registry, scope, onError } = options;
+  const isLocal = isLoopback(options.host);
+  const authenticate = tokenAuthenticator(options.token, scope, isLocal);
+  const importRoot = options.importRoot ?? (isLocal ? undefined : false);
+  const api = createApi({ registry, authenticate, importRoot, signal, onError });
+
+  const app = new Hono();
+  app.get("/healthz", async () => {
+    // Any read fails once the store can no longer keep its bound on staleness.
+    await registry.get("hotshelf.healthz");
+    return jsonReply({ status: "ok" });
+  });
+  app.get("/metrics", ({ req }) => {
+    if (!authenticate(req.raw)) throw new HttpError("unauthorized", "Send the server's token.");
+    return metricsReply(options.stats());
+  });
+  app.notFound(({ req }) => api.fetch(req.raw));
+  app.onError((error) => errorReply(error, onError));
+
+  const isForeign = foreignRequestDetector();
+  return (request: Request) => {
+    if (!isLocal || !isForeign(request)) return app.fetch(request);
+    const message = "This server answers only under a loopback name, and not to pages of other sites.";
+    return errorReply(new HttpError("forbidden", message), onError);
+  };
+}
+
+async function drain(server: Server): Promise<void> {
+  const closed = once(server.close(), "close");
+  // `close` drops only the connections that are idle at that moment.
+  const sweep = setInterval(() => server.closeIdleConnections(), 20);
+  const deadline = setTimeout(() => server.closeAllConnections(), SHUTDOWN_GRACE_MS);
+  await closed;
+  clearInterval(sweep);
+  clearTimeout(deadline);
+}

@@ -1,0 +1,62 @@
+// What the registry's values look like on the wire. The names are those that the w6w SDK reads.
+import { isRecord } from "../core/json.ts";
+import type { AppVersion, RegisteredApp, RegisterResult } from "../index.ts";
+
+export function appSummary({ id, latest, owner, versionCount, effective }: RegisteredApp) {
+  const { manifest, auth, health = [], triggers = [] } = latest;
+  const { appearance } = manifest;
+  const darkMode = member(appearance, "darkMode");
+  return {
+    id,
+    displayName: manifest.displayName,
+    version: latest.version,
+    description: manifest.description ?? "",
+    categories: manifest.categories ?? [],
+    sourceRef: latest.sourceRef,
+    importedAt: latest.registeredAt,
+    iconSvg: iconUrl(appearance),
+    iconSvgDark: iconUrl(darkMode),
+    brandColor: brandColor(appearance),
+    brandColorDark: brandColor(darkMode),
+    versionCount,
+    ...effective,
+    healthCheckCount: health.length,
+    triggerCount: triggers.length,
+    supportsOAuth: auth.some(({ type }) => type === "oauth2"),
+    owner: { tenant: owner.tenant ?? "", subject: owner.subject ?? "" },
+  };
+}
+
+export function appDetail({ latest, versionCount, overlay, effective }: RegisteredApp) {
+  return { ...versionDetail(latest), versionCount, overlay, effective };
+}
+
+export function versionDetail({ manifest, actions, health = [], sourceRef, version, digest }: AppVersion) {
+  return { app: manifest, actions, health, sourceRef, version, digest };
+}
+
+export function versionSummary({ id, version, digest, sourceRef, registeredAt }: AppVersion) {
+  return { id, version, digest, sourceRef, registeredAt };
+}
+
+/** Without the description, which would make the reply for a pack run to megabytes. */
+export function registration(result: RegisterResult) {
+  return { ...result, version: versionSummary(result.version) };
+}
+
+function member(value: unknown, key: string): unknown {
+  return isRecord(value) ? value[key] : undefined;
+}
+
+/** A path inside the app's source means nothing to a client, and other schemes could run in its page. */
+function iconUrl(appearance: unknown): string | undefined {
+  const icon = member(appearance, "icon");
+  return [member(icon, "svg"), member(icon, "url")].find(
+    (url): url is string => typeof url === "string" && /^(data:image\/|https?:\/\/)/i.test(url),
+  );
+}
+
+function brandColor(appearance: unknown): string | undefined {
+  const color = member(appearance, "brandColor");
+  return typeof color === "string" ? color : undefined;
+}
