@@ -76,7 +76,9 @@ function checkOptionalFields(
 ): void {
   for (const [field, type] of Object.entries(types)) {
     const value = record[field];
-    if (value !== undefined && typeof value !== type) throw wrongField(prefix + field, `a ${type}`, value);
+    if (value === null) delete record[field];
+    else if (value !== undefined && typeof value !== type)
+      throw wrongField(prefix + field, `a ${type}`, value);
   }
 }
 

@@ -169,6 +169,11 @@ describe("a pack", () => {
     await expect(read(content)).rejects.toMatchObject(refusal("invalid_query", message));
   });
 
+  test("takes null in an optional field as absent", async () => {
+    const { apps } = await read({ ...pack, apps: [{ path: "a", version: null }] });
+    expect(apps).toStrictEqual([{ path: "a" }]);
+  });
+
   test("a missing file is refused by name", async () => {
     await expect(readPack(await open(folderWith({})))).rejects.toMatchObject(
       refusal("invalid_query", "w6w-pack.json"),
