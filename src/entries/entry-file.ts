@@ -27,7 +27,8 @@ export function invalidAt(place: string, problem: string, cause?: unknown): Entr
  */
 export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undefined {
   const isIndex = basename(path).startsWith("_index.");
-  const text = new TextDecoder().decode(bytes);
+  // YAML counts a lone CR as a line break, and the parser does not.
+  const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
   // Without its zero bytes, a file saved as UTF-16 still shows what it was meant to be.
   if (!isIndex && !ENTRY_FILE_WORDS.test(text.replaceAll("\0", ""))) return undefined;
   if (!isUtf8(bytes) || text.includes("\0"))

@@ -91,7 +91,7 @@ entries:
     expect(state).toMatchObject([{ data: 2, registry: { owner: "shop", root: false } }]);
   });
 
-  test("a byte-order mark, CRLF, a merge key and several documents read as a clean file does", async () => {
+  test("a byte-order mark, any line end, a merge key and several documents read as a clean file does", async () => {
     const { entries, load } = await loader();
     const clean = index("name: a\n    kind: k\n    text: |\n      x\n      y", "{ name: b, kind: k }");
     await load({ "_index.yaml": clean });
@@ -99,7 +99,12 @@ entries:
       .replace("entries:", "base: &base { kind: k }\nentries:")
       .replace("b, kind: k", "b, <<: *base");
     const split = `---\n${clean.replace("  - { name: b", "---\nnamespace: shop\nentries:\n  - { name: b")}---\n`;
-    for (const text of [`\ufeff${clean.replaceAll("\n", "\r\n")}`, merged, split]) {
+    for (const text of [
+      `\ufeff${clean.replaceAll("\n", "\r\n")}`,
+      clean.replaceAll("\n", "\r"),
+      merged,
+      split,
+    ]) {
       expect((await load({ "_index.yaml": text })).id).toBe(1);
     }
     expect((await entries.get("shop:a")).data).toEqual({ text: "x\ny\n" });

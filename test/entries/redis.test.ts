@@ -1,4 +1,4 @@
-import { Redis } from "ioredis";
+import { Cluster, Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import { createEntryRegistry } from "../../src/entries/index.ts";
 import { redisUrl, startNode, startProxy, startRedis, uniqueNamespace } from "../support/index.ts";
@@ -204,6 +204,28 @@ test("a lost key or a damaged stamp is INTERNAL, not an empty registry or an end
   await fails(update(entries, 1), "INTERNAL");
   await admin.del(records);
   await fails(open(), "INTERNAL");
+});
+
+test("on Cluster, commits, checkpoints and replicas work through a host's own client", async () => {
+  const server = await startRedis({
+    args: ["--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1"],
+  });
+  const admin = new Redis(server.url);
+  onTestFinished(() => {
+    admin.disconnect();
+    return server.stop();
+  });
+  await admin.cluster("ADDSLOTS", ...Array.from({ length: 16_384 }, (_, slot) => slot));
+  await expect.poll(() => admin.cluster("INFO")).toContain("cluster_state:ok");
+  const client = new Cluster([{ host: "127.0.0.1", port: server.port }]);
+  onTestFinished(() => client.disconnect());
+  const store = await connect({ client });
+  const entries = createEntryRegistry({ store });
+  await create(entries, entry("a:x"));
+  for (let n = 2; n <= 6; n++) await update(entries, `${n}`.repeat(50_000));
+  const replica = createEntryRegistry({ store: await connect({ client }) });
+  expect((await replica.snapshotAt(5)).get("a:x").data).toBe("5".repeat(50_000));
+  expect(await store.verify()).toEqual([]);
 });
 
 test("a bad option is INVALID, and a closed store refuses reads", async () => {

@@ -125,8 +125,8 @@ export class RedisEntryStore implements EntryStore {
 
   async #readHead(): Promise<{ head: Head; position: Position }> {
     const { fields, position } = await this.#readFields(["head", "stamp"]);
-    if (position.revision === 0) return { head: EMPTY_HEAD, position };
     const [record, stamp] = fields;
+    if (position.revision === 0 && !record && !stamp) return { head: EMPTY_HEAD, position };
     if (!record) throw damaged('the entry record "head" is missing');
     const head = decode<Head>(record, 'the entry record "head"');
     if (head.stamp !== stamp?.toString()) throw stampMismatch();
