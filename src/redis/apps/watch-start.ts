@@ -1,19 +1,23 @@
 import type { Connection } from "../connection.ts";
 
-/** A reply this prompt is taken to show Redis as it was at the call. */
-const PROMPT_MS = 2;
+/** Each reading of Redis's clock is early by the time that its reply took, so the best of a few is kept. */
+const CLOCK_READINGS = 8;
 
 /**
- * The time on Redis's clock that a `watch` call stands for. Where the answer is slow or fails, it errs
- * towards the past: a watcher may then get a change from just before its call, but misses none after it.
+ * The time on Redis's clock that a `watch` call stands for. A write on another connection can overtake
+ * the question, so the answer errs towards the past: a watcher may get a change from just before its
+ * call, but misses none after it.
  */
 export async function watchStartUs(connection: Connection): Promise<number> {
-  const { repliedAtUs } = connection;
-  const askedAt = performance.now();
+  const calledAt = performance.now();
+  let startUs = connection.repliedAtUs;
   try {
-    const { nowUs } = await connection.read("inspect", [], []);
-    return Math.max(repliedAtUs, nowUs - Math.max(0, performance.now() - askedAt - PROMPT_MS) * 1000);
+    for (let reading = 0; reading < CLOCK_READINGS; reading++) {
+      const { nowUs } = await connection.read("inspect", [], []);
+      startUs = Math.max(startUs, nowUs - (performance.now() - calledAt) * 1000);
+    }
   } catch {
-    return repliedAtUs;
+    // The last reply before the call is a safe start too.
   }
+  return startUs;
 }
