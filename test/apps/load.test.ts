@@ -49,6 +49,32 @@ describe.each(STORES)("%s", (_, open) => {
     for (const each of registries) await refused("unknown_app", each.load(APP, FRESH));
   });
 
+  it.each(["before", "after"])(
+    "monotonic: a load that stalls %s it fetches the code leaves a newer write in place",
+    async (when) => {
+      const [store] = await open();
+      const registry = createRegistry({ store });
+      await registry.register(writeApp({ reply: "old" }));
+      const getCode = store.getCode.bind(store);
+      let resume;
+      vi.spyOn(store, "getCode").mockImplementationOnce(async (ref) => {
+        const fetched = when === "after" && (await getCode(ref));
+        await new Promise((resolve) => {
+          resume = resolve;
+        });
+        return fetched || getCode(ref);
+      });
+      const slow = registry.load(APP);
+      await expect.poll(() => resume).toBeDefined();
+      await registry.unregister(APP, { allVersions: true });
+      await registry.register(writeApp({ reply: "new" }));
+      expect(await ping(await registry.load(APP))).toBe("new");
+      resume();
+      expect(await ping(await slow)).toBe(when === "after" ? "old" : "new");
+      expect(await ping(await registry.load(APP))).toBe("new");
+    },
+  );
+
   it("isolated: the load cache serves neither another tenant nor a blocked app", async () => {
     const [registry] = await openRegistries({ sources: { ownersMayUseLocal: true } });
     await registry.register(writeApp(), { owner: ACME });
