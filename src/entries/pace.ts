@@ -1,14 +1,10 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-
-const SLICE_MS = 4;
+import { Pacer } from "../core/pacer.ts";
 
 /** A loop that lets timers and sockets run every few milliseconds, however many items there are. */
 export async function forEachPaced<T>(items: Iterable<T>, visit: (item: T) => void): Promise<void> {
-  let restAtMs = performance.now() + SLICE_MS;
+  const pacer = new Pacer();
   for (const item of items) {
     visit(item);
-    if (performance.now() < restAtMs) continue;
-    await nextTurn();
-    restAtMs = performance.now() + SLICE_MS;
+    if (pacer.due) await pacer.pause();
   }
 }
