@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { decodeCursor, encodeCursor } from "../../src/apps/query/cursor.ts";
+import { bytesOf, makePosition } from "../../src/apps/model/position.ts";
+import { cursorAfter } from "../../src/apps/query/cursor.ts";
 import { ORDERS } from "../../src/apps/query/order.ts";
 import { ACME, idsOf, listed, put, putMany, SORTS } from "../../src/testing/fixtures.ts";
 import { STORES } from "./support/stores.ts";
@@ -26,14 +27,14 @@ describe.each(STORES)("%s", (_, open) => {
       const all = await listed(store, { sort });
       const { nextCursor } = await store.listLatest({ sort, limit: 3 });
       const order = ORDERS.get(sort);
-      const position = decodeCursor(order, nextCursor);
+      const position = bytesOf(nextCursor).toString().slice(0, -1);
       const mangled = fc.oneof(
         fc.string({ unit: "binary", minLength: 1 }),
         fc.json().map((json) => Buffer.from(json).toString("base64url")),
         edit.map((each) => applyEdit(nextCursor, each)),
         // These have a valid checksum, so they reach the index.
-        edit.map((each) => encodeCursor(order, applyEdit(position, each))),
-        fc.uint8Array().map((bytes) => encodeCursor(order, String.fromCharCode(...bytes))),
+        edit.map((each) => cursorAfter(order, makePosition(applyEdit(position, each)))),
+        fc.uint8Array().map((bytes) => cursorAfter(order, makePosition(String.fromCharCode(...bytes)))),
       );
       const harmless = fc.asyncProperty(mangled, async (cursor) => {
         const page = await store.listLatest({ sort, cursor }).catch((error) => {

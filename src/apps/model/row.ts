@@ -8,9 +8,11 @@ import type {
   RegisteredApp,
   VersionRef,
 } from "../types.ts";
+import { Handle } from "./handle.ts";
 import { classification, effectiveClassification } from "./lifecycle.ts";
+import { makePosition } from "./position.ts";
 import { ownerOfKey } from "./scope.ts";
-import { asBytes, fold, nameKeyOf } from "./text.ts";
+import { fold, nameKeyOf } from "./text.ts";
 
 /** What lists filter by and show of a version, kept apart from its body. Part of the storage format. */
 export type Card = [
@@ -60,7 +62,18 @@ export interface RowState {
 /** An app's versions by number, highest first. */
 export type VersionTable = ReadonlyMap<string, VersionRef>;
 
-const NONE: readonly string[] = Object.freeze([]);
+const MAX_SHARED_LISTS = 10_000;
+const sharedLists = new Map<string, readonly string[]>();
+
+/** Many apps have the same categories, so their rows share one frozen list. */
+function shared(list: readonly string[]): readonly string[] {
+  const key = JSON.stringify(list);
+  const known = sharedLists.get(key);
+  if (known) return known;
+  const copy = Object.freeze(JSON.parse(key));
+  if (sharedLists.size < MAX_SHARED_LISTS && key.length < 200) sharedLists.set(key, copy);
+  return copy;
+}
 
 /**
  * One app at one moment, without its bodies. A change makes a new row, so whatever is remembered on a
@@ -74,13 +87,18 @@ export class Row {
   /** The body cache's epoch when it last heard that `app` is in use. */
   epoch = -1;
   readonly owner: OwnerScope;
-  readonly effective: EffectiveClassification;
+  /** Whether a list shows it by default: it is not private. */
+  readonly listed: boolean;
   /** The last id-set query that took this row. */
   mark = 0;
-  /** Positions in the two orders: the sorted-set member after its scope, one character a byte. */
+  /** The version or range that was last asked for, and what it selected. */
+  lastWanted: string | undefined = undefined;
+  lastPick: VersionRef | undefined = undefined;
+  #latest: VersionRef | undefined;
   readonly namePosition: string;
   readonly recentPosition: string;
 
+  readonly effective: EffectiveClassification;
   readonly id: string;
   readonly scope: string;
   readonly registeredAtUs: number;
@@ -100,7 +118,6 @@ export class Row {
   versions: VersionTable | undefined = undefined;
   /** What exact versions and ranges have selected; `null` where nothing matched. */
   picks: Map<string, VersionRef | null> | undefined = undefined;
-  #latest: VersionRef | undefined;
   #summary: AppSummary | undefined;
   #searchText: string | undefined;
 
@@ -109,8 +126,9 @@ export class Row {
     const claimed: Classification = classification(maturity, visibility, successor);
     this.owner = ownerOfKey(state.scope);
     this.effective = effectiveClassification(state.overlay, claimed);
-    this.namePosition = asBytes(`${nameKey}\0${state.id}`);
-    this.recentPosition = asBytes(`${state.updatedAtUs}\0${state.id}`);
+    this.listed = this.effective.visibility !== "private";
+    this.namePosition = makePosition(nameKey, state.id);
+    this.recentPosition = makePosition(String(state.updatedAtUs));
     this.id = state.id;
     this.scope = state.scope;
     this.registeredAtUs = state.registeredAtUs;
@@ -122,12 +140,12 @@ export class Row {
     this.name = name;
     this.displayName = displayName;
     this.description = description;
-    this.categories = categories.length === 0 ? NONE : categories;
-    this.interfaces = interfaces.length === 0 ? NONE : interfaces;
+    this.categories = shared(categories);
+    this.interfaces = shared(interfaces);
   }
 
   get latest(): VersionRef {
-    this.#latest ??= Object.freeze({ id: this.id, version: this.version, writeId: this.writeId });
+    this.#latest ??= new Handle(this);
     return this.#latest;
   }
 
@@ -145,8 +163,8 @@ export class Row {
       name: this.name,
       displayName: this.displayName,
       description: this.description,
-      categories: Object.freeze(this.categories),
-      interfaces: Object.freeze(this.interfaces),
+      categories: this.categories,
+      interfaces: this.interfaces,
       versionCount: this.versionCount,
       overlay: this.overlay,
       effective: this.effective,

@@ -14,8 +14,3 @@ export function nameKeyOf(displayName: string): string {
     .replace(/\p{Cc}/gu, " ")
     .toWellFormed();
 }
-
-/** One character for each UTF-8 byte, so that `<` agrees with Redis; UTF-16 order does not. */
-export function asBytes(text: string): string {
-  return Buffer.from(text).toString("latin1");
-}

@@ -2,7 +2,7 @@ import { VISIBILITIES } from "../model/lifecycle.ts";
 import type { Row } from "../model/row.ts";
 import { GLOBAL_KEY, visibleKeys } from "../model/scope.ts";
 import { collect, selectAmong, selectByIds } from "./paging.ts";
-import { matches, type Query } from "./query.ts";
+import { LISTED, matches, type Query } from "./query.ts";
 import { forEachRow, type Shelf, Shelves, sizeOf } from "./shelves.ts";
 import { Walk } from "./sorted-rows.ts";
 import { Tally } from "./tally.ts";
@@ -11,13 +11,15 @@ import { type Shortlist, TextIndex } from "./text-index.ts";
 /** Every app's row, arranged so that a change is made in place and a page neither sorts nor scans. */
 export class LocalIndex {
   readonly #rows = new Map<string, Row>();
-  readonly #scopes = new Shelves((row) => [row.scope]);
+  readonly #listedByScope = new Shelves((row) => (row.listed ? [row.scope] : []));
+  readonly #privateByScope = new Shelves((row) => (row.listed ? [] : [row.scope]));
   readonly #visibilities = new Shelves((row) => [row.effective.visibility]);
   readonly #maturities = new Shelves((row) => [row.effective.maturity]);
   readonly #categories = new Shelves((row) => new Set(row.categories));
   readonly #interfaces = new Shelves((row) => new Set(row.interfaces));
   readonly #allShelves = [
-    this.#scopes,
+    this.#listedByScope,
+    this.#privateByScope,
     this.#visibilities,
     this.#maturities,
     this.#categories,
@@ -52,18 +54,21 @@ export class LocalIndex {
 
   select(query: Query): Row[] {
     if (query.ids) return selectByIds(query, this.#rows);
+    const selection: Row[] = [];
+    if (!query.filtered && query.visibility === LISTED && !query.view.unscoped) {
+      collect(query, walksOver(this.#listedByScope.of(visibleKeys(query.view)), query), selection, {
+        allMatch: true,
+      });
+      return selection;
+    }
+
     const shelves = this.#narrowestShelves(query);
     const shortlist = this.#shortlist(query);
     // A walk finds common matches at once, and a shortlist rare ones. Matches may also bunch up far
     // ahead, so a walk gives way to the shortlist once it has cost as much.
     if (!shortlist || shortlist.size ** 2 > query.limit * sizeOf(shelves)) {
-      const { order, after } = query;
-      const walks = shelves.map(
-        (shelf) => new Walk(order.byName ? shelf.byName : shelf.byRecency, order, after),
-      );
-      const selection: Row[] = [];
-      if (collect(query, walks, selection, shortlist?.size ?? Number.POSITIVE_INFINITY) || !shortlist)
-        return selection;
+      const finished = collect(query, walksOver(shelves, query), selection, { budget: shortlist?.size });
+      if (finished || !shortlist) return selection;
     }
     return selectAmong(query, shortlist.rows());
   }
@@ -74,8 +79,7 @@ export class LocalIndex {
     const countIfMatch = (row: Row) => {
       if (matches(query, row)) tally.count(row);
     };
-    const { view, text, category, maturity } = query;
-    if (!view.unscoped && !view.policy && (text ?? category ?? maturity ?? query.interface) === undefined) {
+    if (!query.filtered && !query.view.unscoped) {
       for (const visibility of query.visibility) tally.include(this.#globalTallies.get(visibility) as Tally);
       forEachRow(this.#ownShelves(query), countIfMatch);
       return tally;
@@ -90,8 +94,7 @@ export class LocalIndex {
   /** Disjoint shelves that hold every match between them, with as few other rows as can be. */
   #narrowestShelves(query: Query): Shelf[] {
     let best = this.#visibilities.of(query.visibility);
-    // Scopes seldom interleave as finely as visibilities do, so they merge faster and win a near tie.
-    if (!query.view.unscoped) best = narrower(this.#scopes.of(visibleKeys(query.view)), best, 2);
+    if (!query.view.unscoped) best = narrower(this.#scopeShelves(query, visibleKeys(query.view)), best);
     if (query.maturity !== undefined) best = narrower(best, this.#maturities.of([query.maturity]));
     if (query.category !== undefined) best = narrower(best, this.#categories.of([query.category]));
     if (query.interface !== undefined) best = narrower(best, this.#interfaces.of([query.interface]));
@@ -116,11 +119,23 @@ export class LocalIndex {
     return { size, rows };
   }
 
-  #ownShelves({ view }: Query): Shelf[] {
-    return this.#scopes.of(visibleKeys(view).filter((key) => key !== GLOBAL_KEY));
+  #ownShelves(query: Query): Shelf[] {
+    return this.#scopeShelves(
+      query,
+      visibleKeys(query.view).filter((key) => key !== GLOBAL_KEY),
+    );
+  }
+
+  #scopeShelves({ visibility }: Query, scopes: string[]): Shelf[] {
+    const listed = this.#listedByScope.of(scopes);
+    return visibility.includes("private") ? [...listed, ...this.#privateByScope.of(scopes)] : listed;
   }
 }
 
-function narrower(current: Shelf[], other: Shelf[], factor = 1): Shelf[] {
-  return sizeOf(other) * factor < sizeOf(current) ? other : current;
+function narrower(current: Shelf[], other: Shelf[]): Shelf[] {
+  return sizeOf(other) < sizeOf(current) ? other : current;
+}
+
+function walksOver(shelves: Shelf[], { order, after }: Query): Walk[] {
+  return shelves.map((shelf) => new Walk(order.byName ? shelf.byName : shelf.byRecency, order, after));
 }

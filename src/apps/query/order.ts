@@ -4,15 +4,15 @@ import type { AppSort } from "../types.ts";
 export interface Order {
   readonly byName: boolean;
   readonly descending: boolean;
-  /** Starts this order's cursors. */
-  readonly tag: string;
+  /** Ends this order's cursors: above a position's own last letter if ascending, below it if descending. */
+  readonly letter: string;
 }
 
 export const ORDERS: ReadonlyMap<AppSort, Order> = new Map([
-  ["name", { byName: true, descending: false, tag: "a" }],
-  ["-name", { byName: true, descending: true, tag: "z" }],
-  ["recent", { byName: false, descending: true, tag: "n" }],
-  ["-recent", { byName: false, descending: false, tag: "o" }],
+  ["name", { byName: true, descending: false, letter: "x" }],
+  ["-name", { byName: true, descending: true, letter: "a" }],
+  ["recent", { byName: false, descending: true, letter: "b" }],
+  ["-recent", { byName: false, descending: false, letter: "y" }],
 ]);
 
 export const NAME_ORDER = ORDERS.get("name") as Order;

@@ -1,6 +1,6 @@
 import type { Row } from "../model/row.ts";
 import type { Page } from "../types.ts";
-import { encodeCursor } from "./cursor.ts";
+import { cursorAfter } from "./cursor.ts";
 import { positionOf, precedes } from "./order.ts";
 import { matches, type Query } from "./query.ts";
 import type { Walk } from "./sorted-rows.ts";
@@ -9,9 +9,14 @@ import type { Walk } from "./sorted-rows.ts";
 
 /**
  * Merges disjoint walks into `selection` until it is full or they end. Gives false if it stopped
- * because it had looked at `budget` rows.
+ * because it had looked at `budget` rows. `allMatch` vouches for every row, so that none is read.
  */
-export function collect(query: Query, walks: readonly Walk[], selection: Row[], budget: number): boolean {
+export function collect(
+  query: Query,
+  walks: readonly Walk[],
+  selection: Row[],
+  { budget = Number.POSITIVE_INFINITY, allMatch = false } = {},
+): boolean {
   const { order, limit } = query;
   const step = order.descending ? -1 : 1;
   while (budget > 0) {
@@ -33,7 +38,7 @@ export function collect(query: Query, walks: readonly Walk[], selection: Row[], 
     const end = lead.runEnd(rival);
     for (let index = lead.index; index !== end; index += step) {
       const row = rows[index] as Row;
-      if (matches(query, row) && selection.push(row) > limit) return true;
+      if ((allMatch || matches(query, row)) && selection.push(row) > limit) return true;
     }
     budget -= (end - lead.index) * step;
     lead.moveTo(end);
@@ -83,7 +88,7 @@ export function selectByIds(query: Query, rows: { get(id: string): Row | undefin
 export function takeCursor({ order, limit }: Query, selection: Row[]): string | undefined {
   if (selection.length <= limit) return undefined;
   selection.pop();
-  return encodeCursor(order, positionOf(selection[limit - 1] as Row, order.byName));
+  return cursorAfter(order, positionOf(selection[limit - 1] as Row, order.byName));
 }
 
 export function pageOf<T>(items: T[], nextCursor: string | undefined): Page<T> {

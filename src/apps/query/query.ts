@@ -7,7 +7,7 @@ import type { Row } from "../model/row.ts";
 import { canSee, type View } from "../model/scope.ts";
 import { fold } from "../model/text.ts";
 import type { SummaryQuery } from "../types.ts";
-import { decodeCursor } from "./cursor.ts";
+import { checkCursor } from "./cursor.ts";
 import { NAME_ORDER, ORDERS, type Order } from "./order.ts";
 
 /** A list query, checked, with the view of its caller. */
@@ -22,12 +22,14 @@ export interface Query {
   readonly ids: readonly string[] | undefined;
   readonly order: Order;
   readonly limit: number;
-  /** The position that the page starts after. */
+  /** The cursor. It sorts between the last row of one page and the first of the next. */
   readonly after: string | undefined;
   readonly counts: boolean;
+  /** Whether anything but scope and visibility can rule a row out. */
+  readonly filtered: boolean;
 }
 
-const LISTED: readonly Visibility[] = ["public", "unlisted"];
+export const LISTED: readonly Visibility[] = ["public", "unlisted"];
 
 export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
   if (query !== undefined && !isRecord(query)) throw invalidArgument("The query", "an object", query);
@@ -52,9 +54,10 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
   const paged = ids === undefined;
   const order = paged && sort !== undefined ? ORDERS.get(sort) : NAME_ORDER;
   if (!order) throw invalidArgument("sort", oneOf([...ORDERS.keys()]), sort);
+  const text = (q && fold(q)) || undefined;
   return {
     view,
-    text: (q && fold(q)) || undefined,
+    text,
     category,
     interface: interfaceId,
     maturity,
@@ -62,18 +65,18 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
     ids: paged ? undefined : checkIds(ids),
     order,
     limit: paged ? parseLimit(limit) : Number.POSITIVE_INFINITY,
-    after: paged && cursor !== undefined ? decodeCursor(order, cursor) : undefined,
+    after: paged && cursor !== undefined ? checkCursor(order, cursor) : undefined,
     counts: counts === true,
+    filtered: (text ?? category ?? interfaceId ?? maturity ?? view.policy) !== undefined,
   };
 }
 
 /** Scope and every filter but `ids`. */
 export function matches(query: Query, row: Row): boolean {
-  const { visibility, maturity } = row.effective;
   return (
-    (query.visibility === LISTED ? visibility !== "private" : query.visibility.includes(visibility)) &&
+    (query.visibility === LISTED ? row.listed : query.visibility.includes(row.effective.visibility)) &&
     canSee(query.view, row) &&
-    (query.maturity === undefined || maturity === query.maturity) &&
+    (query.maturity === undefined || row.effective.maturity === query.maturity) &&
     (query.category === undefined || row.categories.includes(query.category)) &&
     (query.interface === undefined || row.interfaces.includes(query.interface)) &&
     (query.text === undefined || row.searchText.includes(query.text))

@@ -73,6 +73,7 @@ export class Walk {
   readonly #order: Order;
   #chunkIndex: number;
 
+  /** `after` is a cursor, so it equals no position. */
   constructor(sorted: SortedRows, order: Order, after: string | undefined) {
     const { byName, descending } = order;
     this.#chunks = sorted.chunks;
@@ -82,9 +83,7 @@ export class Walk {
     this.rows = this.#chunks[this.#chunkIndex];
 
     const index = this.rows && after !== undefined ? lowerBound(this.rows, byName, after) : 0;
-    if (descending) this.moveTo(index - 1);
-    else if (this.rows)
-      this.moveTo(positionOf(this.rows[index] as Row, byName) === after ? index + 1 : index);
+    this.moveTo(descending ? index - 1 : index);
   }
 
   get position(): string {

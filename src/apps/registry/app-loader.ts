@@ -1,10 +1,10 @@
-import { LRUCache } from "lru-cache";
 import { quote, RegistryError } from "../../core/errors.ts";
 import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
 import type { LoadedApp } from "../../loader/types.ts";
 import { refused } from "../model/errors.ts";
 import type { AppVersion, DataStore, LoadOpts, VersionRef } from "../types.ts";
 import { checkSameApp, codeDiffers, type Importer, renumbered } from "./importer.ts";
+import { LoadCache } from "./load-cache.ts";
 
 /** A located version may be removed before its code is read; the load then starts over. */
 const MAX_ATTEMPTS = 5;
@@ -16,7 +16,7 @@ export class AppLoader {
   readonly #store: Required<DataStore>;
   readonly #importer: Importer;
   readonly #usesStoredCode: boolean;
-  readonly #loaded: LRUCache<string, Promise<LoadedApp>>;
+  readonly #loaded: LoadCache;
   readonly #loading = new Map<string, Promise<LoadedApp>>();
 
   constructor(
@@ -27,7 +27,7 @@ export class AppLoader {
     this.#store = store;
     this.#importer = importer;
     this.#usesStoredCode = options.usesStoredCode;
-    this.#loaded = new LRUCache({ maxSize: options.maxBytes });
+    this.#loaded = new LoadCache(options.maxBytes);
   }
 
   // Not async: a warm load hands out the promise that the cache already holds.
@@ -35,8 +35,7 @@ export class AppLoader {
     try {
       const located = this.#store.locate(id, opts?.version, opts);
       return (
-        (!(located instanceof Promise) && this.#loaded.get(located.writeId)) ||
-        this.#loadCold(id, opts, located)
+        (!(located instanceof Promise) && this.#loaded.get(located)) || this.#loadCold(id, opts, located)
       );
     } catch (error) {
       return Promise.reject(error);
@@ -51,9 +50,7 @@ export class AppLoader {
     for (let attempt = 1; ; attempt++) {
       const ref = await located;
       try {
-        return await (this.#loaded.get(ref.writeId) ??
-          this.#loading.get(ref.writeId) ??
-          this.#startLoading(ref));
+        return await (this.#loaded.get(ref) ?? this.#loading.get(ref.writeId) ?? this.#startLoading(ref));
       } catch (error) {
         if (!(error instanceof Removed)) throw error;
         if (attempt === MAX_ATTEMPTS) throw refused("unknown_version", id, ref.version);
@@ -74,7 +71,7 @@ export class AppLoader {
     const { version, code } = stored;
     const app = code && this.#usesStoredCode ? assembleApp(version, code) : await this.#reload(version);
     const codeBytes = app.code?.kind === "exec" ? Buffer.byteLength(app.code.code) : 0;
-    this.#loaded.set(ref.writeId, Promise.resolve(app), { size: codeBytes + JSON.stringify(version).length });
+    this.#loaded.set(ref, app, codeBytes + JSON.stringify(version).length);
     return app;
   }
 

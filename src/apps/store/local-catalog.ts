@@ -5,12 +5,8 @@ import type { AppVersion, RegisteredApp } from "../types.ts";
 /** A local index joined to the bodies in memory: all that a warm read needs. */
 export class LocalCatalog {
   index = new LocalIndex();
-  /**
-   * A row asks for its body once an epoch, not once a read. A bounded cache starts a new epoch to
-   * learn which bodies are still in use, so its recency is approximate and a hit costs it nothing.
-   */
-  epoch = 0;
-  readonly bodies: { get(writeId: string): AppVersion | undefined };
+  /** A row asks for its body once an epoch, not once a read. */
+  readonly bodies: { readonly epoch: number; get(writeId: string): AppVersion | undefined };
 
   constructor(bodies: LocalCatalog["bodies"]) {
     this.bodies = bodies;
@@ -18,12 +14,12 @@ export class LocalCatalog {
 
   /** `undefined` if the latest body is not in memory. `row` must be in the index. */
   appOf(row: Row): RegisteredApp | undefined {
-    if (row.epoch === this.epoch) return row.app;
+    if (row.epoch === this.bodies.epoch) return row.app;
     const body = this.bodies.get(row.writeId);
     if (!body) return undefined;
     row.app ??= row.withBody(body);
     row.answer ??= Promise.resolve(row.app);
-    row.epoch = this.epoch;
+    row.epoch = this.bodies.epoch;
     return row.app;
   }
 

@@ -1,5 +1,6 @@
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
+import { Handle } from "../model/handle.ts";
 import { classification, type OverlayChanges } from "../model/lifecycle.ts";
 import { type Release, Row, type RowState, releaseOf } from "../model/row.ts";
 import { writeRefusal } from "../model/scope.ts";
@@ -27,7 +28,7 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
   readonly #bodies = new Map<string, AppVersion>();
   readonly #code = new Map<string, StoredCode>();
   readonly #feed = new ChangeFeed();
-  protected readonly catalog = new LocalCatalog(this.#bodies);
+  protected readonly catalog = new LocalCatalog({ epoch: 0, get: (writeId) => this.#bodies.get(writeId) });
   #changedAtUs = 0;
 
   async put({ version: body, code, scope, promote }: NewVersion) {
@@ -120,7 +121,7 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
     const { id } = row;
     const releases = highestFirst(this.#apps.get(id) as StoredApp);
     row.versions = new Map(
-      releases.map(({ version, writeId }) => [version, Object.freeze({ id, version, writeId })]),
+      releases.map(({ version, writeId }) => [version, new Handle({ id, version, writeId })]),
     );
     return row;
   }

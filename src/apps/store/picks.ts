@@ -9,6 +9,16 @@ const MAX_PICKS_PER_APP = 64;
  * takes the version table and the row does not have it yet.
  */
 export function pickVersion(row: Row, wanted: string): VersionRef | null | undefined {
+  if (wanted === row.lastWanted) return row.lastPick;
+  const picked = findVersion(row, wanted);
+  if (picked) {
+    row.lastWanted = wanted;
+    row.lastPick = picked;
+  }
+  return picked;
+}
+
+function findVersion(row: Row, wanted: string): VersionRef | null | undefined {
   if (wanted === row.version) return row.latest;
   const known = row.versions?.get(wanted) ?? row.picks?.get(wanted);
   if (known !== undefined) return known;

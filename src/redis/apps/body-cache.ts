@@ -1,36 +1,29 @@
-import { LRUCache } from "lru-cache";
 import { LocalCatalog } from "../../apps/store/local-catalog.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
+import { EpochCache } from "../../core/epoch-cache.ts";
 import { deepFreeze } from "../../core/json.ts";
 import type { Fetcher } from "./fetcher.ts";
-
-/** How often, while the cache fills once, it asks rows which bodies they still use. */
-const EPOCHS_PER_FILL = 16;
 
 /** Bodies by the write that stored them, so none is ever out of date. Concurrent misses share one fetch. */
 export class BodyCache {
   readonly catalog: LocalCatalog;
   readonly #fetcher: Fetcher;
-  readonly #bodies: LRUCache<string, AppVersion>;
+  readonly #bodies: EpochCache<AppVersion>;
   readonly #writeIdsByApp = new Map<string, Set<string>>();
   readonly #fetching = new Map<string, Promise<AppVersion | undefined>>();
-  #bytesThisEpoch = 0;
 
   constructor(fetcher: Fetcher, maxBytes: number) {
     this.#fetcher = fetcher;
-    this.#bodies = new LRUCache({
-      maxSize: maxBytes,
-      dispose: ({ id }, writeId) => this.#forget(id, writeId),
-    });
+    this.#bodies = new EpochCache(maxBytes, ({ id }, writeId) => this.#forget(id, writeId));
     this.catalog = new LocalCatalog(this.#bodies);
   }
 
   get bytes(): number {
-    return this.#bodies.calculatedSize;
+    return this.#bodies.bytes;
   }
 
   get(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]> {
-    const missing = refs.filter(({ writeId }) => !this.#bodies.has(writeId) && !this.#fetching.has(writeId));
+    const missing = refs.filter(({ writeId }) => !this.#bodies.get(writeId) && !this.#fetching.has(writeId));
     if (missing.length > 0) {
       const fetched = this.#fetcher.bodies(missing, this.#adopt).finally(() => {
         for (const { writeId } of missing) this.#fetching.delete(writeId);
@@ -56,14 +49,8 @@ export class BodyCache {
   }
 
   readonly #adopt = ({ id, writeId }: VersionRef, body: AppVersion, bytes: number): void => {
-    this.#bodies.set(writeId, deepFreeze(body), { size: bytes });
-    if (!this.#bodies.has(writeId)) return;
+    if (!this.#bodies.set(writeId, deepFreeze(body), bytes)) return;
     this.#writeIdsByApp.set(id, (this.#writeIdsByApp.get(id) ?? new Set<string>()).add(writeId));
-    this.#bytesThisEpoch += bytes;
-    if (this.#bytesThisEpoch > this.#bodies.maxSize / EPOCHS_PER_FILL) {
-      this.#bytesThisEpoch = 0;
-      this.catalog.epoch++;
-    }
   };
 
   #forget(id: string, writeId: string): void {

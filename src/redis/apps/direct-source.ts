@@ -59,7 +59,7 @@ export class DirectSource implements RowSource {
           undefined,
         );
       });
-      collect(query, walks, selection, Number.POSITIVE_INFINITY);
+      collect(query, walks, selection);
       if (selection.length > limit) break;
     }
     return selection;

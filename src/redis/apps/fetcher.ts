@@ -1,3 +1,4 @@
+import { bytesOf } from "../../apps/model/position.ts";
 import type { Row } from "../../apps/model/row.ts";
 import type { Order } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
@@ -64,7 +65,12 @@ export class Fetcher {
     const { head, values } = await this.#connection.read<[Buffer, ...Records[]]>(
       "get-range",
       [rows, order.byName ? byName : byRecency],
-      [order.descending ? "1" : "", Buffer.from(after ?? "", "latin1"), String(limit), ...scopes],
+      [
+        order.descending ? "1" : "",
+        after === undefined ? "" : boundAfter(order, after),
+        String(limit),
+        ...scopes,
+      ],
     );
     const [apps, ...ranges] = values;
     return {
@@ -128,6 +134,12 @@ export class Fetcher {
     if (storedBy !== writeId) throw damaged(`${what} is that of another version`);
     return deepFreeze(code);
   }
+}
+
+/** What sorts between the member at a position or cursor and the next member in `order`. */
+function boundAfter(order: Order, position: string): Buffer {
+  const bytes = bytesOf(position);
+  return order.descending ? bytes.subarray(0, -1) : Buffer.concat([bytes, Buffer.of(0xff)]);
 }
 
 function* slices<T>(items: readonly T[], length: number): Generator<T[]> {

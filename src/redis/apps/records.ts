@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { Handle } from "../../apps/model/handle.ts";
 import { classification } from "../../apps/model/lifecycle.ts";
 import { type Release, Row, releaseOf, type VersionTable } from "../../apps/model/row.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
@@ -32,11 +33,16 @@ function unseal(record: Buffer | null, ownFields: number, what: string): [string
   if (!record || record.toString("latin1", 0, SEAL_LENGTH) !== sealOf(record.subarray(SEAL_LENGTH))) {
     throw damaged(`${what} is missing or fails its checksum`);
   }
-  let end = SEAL_LENGTH;
-  for (let field = 0; field < ownFields + RELEASE_FIELDS; field++) end = record.indexOf(NEWLINE, end) + 1;
-  const fields = record.toString("utf8", SEAL_LENGTH, end).split("\n");
+  // Each field is read by itself: a slice of one long string would keep all of it, and compare slowly.
+  const fields: string[] = [];
+  let start = SEAL_LENGTH;
+  for (let end = start; fields.length < ownFields + RELEASE_FIELDS && end < record.length; end++) {
+    if (record[end] !== NEWLINE) continue;
+    fields.push(start === end ? "" : record.toString("utf8", start, end));
+    start = end + 1;
+  }
   const [version = "", writeId = "", , nameKey = ""] = fields.slice(ownFields);
-  return [fields, { version, writeId, nameKey, card: decode(record.subarray(end), what) }];
+  return [fields, { version, writeId, nameKey, card: decode(record.subarray(start), what) }];
 }
 
 export function decodeVersionRecord(
@@ -55,8 +61,7 @@ export function decodeRow(record: Buffer | null, expectedId?: string): Row {
     fields;
   if (expectedId !== undefined && id !== expectedId) throw damaged(`${what} is that of another app`);
   const state = {
-    // A string of its own: a slice of the record would be slow to compare as a Map key.
-    id: (record as Buffer).toString("latin1", SEAL_LENGTH, SEAL_LENGTH + id.length),
+    id,
     scope,
     registeredAtUs: Number(registeredAtUs),
     updatedAtUs: Number(updatedAtUs),
@@ -71,7 +76,7 @@ export function decodeVersionTable(id: string, lines: Buffer): VersionTable {
   const table = new Map<string, VersionRef>();
   for (const line of lines.length > 0 ? lines.toString("latin1").split("\n") : []) {
     const [version = "", writeId = ""] = line.split("\0").slice(-2);
-    table.set(version, Object.freeze({ id, version, writeId }));
+    table.set(version, new Handle({ id, version, writeId }));
   }
   return table;
 }

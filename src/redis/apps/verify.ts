@@ -1,8 +1,8 @@
 import { digestDescription } from "../../apps/model/digest.ts";
+import { bytesOf } from "../../apps/model/position.ts";
 import type { Release, Row } from "../../apps/model/row.ts";
 import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
-import { asBytes } from "../../apps/model/text.ts";
 import type { VersionRef } from "../../apps/types.ts";
 import { printable, quote } from "../../core/errors.ts";
 import { sha256 } from "../../loader/sha256.ts";
@@ -65,8 +65,8 @@ class Audit {
     if (this.#problems.length > 0) return this.#problems;
     this.#familiesToSweep = await this.#members("toSweep");
     await this.#readRows();
-    await this.#checkOrder("byName", (row) => row.namePosition);
-    await this.#checkOrder("byRecency", (row) => row.recentPosition);
+    await this.#checkOrder("byName", (row) => bytesOf(row.namePosition).toString("latin1").slice(0, -1));
+    await this.#checkOrder("byRecency", (row) => `${row.updatedAtUs}\0${row.id}`);
     const { versions, writeIds } = await this.#readVersions();
     for (let start = 0; start < versions.length; start += VERSIONS_AT_ONCE) {
       await Promise.all(
@@ -92,11 +92,11 @@ class Audit {
     }
   }
 
-  async #checkOrder(name: "byName" | "byRecency", positionOf: (row: Row) => string): Promise<void> {
+  async #checkOrder(name: "byName" | "byRecency", memberOf: (row: Row) => string): Promise<void> {
     const members = await this.#members(name);
     for (const row of this.#rows.values()) {
       for (const scope of [row.scope, UNSCOPED_KEY]) {
-        if (members.delete(`${asBytes(scope)}\0${positionOf(row)}`)) continue;
+        if (members.delete(`${Buffer.from(scope).toString("latin1")}\0${memberOf(row)}`)) continue;
         this.#report(row.id, `${quote(row.id)} is missing from its place in ${this.#keys[name]}.`);
       }
     }
