@@ -139,7 +139,10 @@ export class Fetcher {
 /** What sorts between the member at a position or cursor and the next member in `order`. */
 function boundAfter(order: Order, position: string): Buffer {
   const bytes = bytesOf(position);
-  return order.descending ? bytes.subarray(0, -1) : Buffer.concat([bytes, Buffer.of(0xff)]);
+  // Never empty, which the script would take for the start.
+  return order.descending
+    ? bytes.subarray(0, Math.max(1, bytes.length - 1))
+    : Buffer.concat([bytes, Buffer.of(0xff)]);
 }
 
 function* slices<T>(items: readonly T[], length: number): Generator<T[]> {
