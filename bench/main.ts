@@ -3,7 +3,9 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { cpus, tmpdir, totalmem } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { startRedis } from "../test/support/redis-server.ts";
+import { packEntryFiles } from "./data/pack.ts";
 import { CATALOG_FILE, loadTemplates } from "./data/templates.ts";
+import { CHARTED_SUITES, drawChart } from "./harness/chart.ts";
 import { type Flags, parseFlags } from "./harness/flags.ts";
 import { connectRedis, info, removeRun } from "./harness/redis.ts";
 import { Report } from "./harness/report.ts";
@@ -23,6 +25,10 @@ async function main(flags: Flags): Promise<void> {
   );
   // A bad file or folder should fail now, not after minutes of work.
   loadTemplates();
+  if (flags.pack) packEntryFiles(flags.pack);
+  if (flags.chart && !suites.some((suite) => CHARTED_SUITES.includes(suite))) {
+    throw new Error(`--chart needs one of the suites ${CHARTED_SUITES.join(", ")}.`);
+  }
   const earlier = flags.compare ? await readRun(flags.compare) : undefined;
   for (const folder of [flags.profile, ...[flags.json, flags.chart].map((file) => file && dirname(file))]) {
     if (folder) await mkdir(folder, { recursive: true });
@@ -59,6 +65,7 @@ async function main(flags: Flags): Promise<void> {
   console.log(`Took ${Math.round(process.uptime())} s.`);
   const run: Run = { environment, results: report.results };
   if (flags.json) await writeFile(flags.json, `${JSON.stringify(run, null, 2)}\n`);
+  if (flags.chart) await writeFile(flags.chart, drawChart(run));
   if (runner.failures.length > 0) throw new Error(`Failed to run: ${runner.failures.join("; ")}.`);
   if (run.results.length === 0) throw new Error("No case matches these flags.");
 }

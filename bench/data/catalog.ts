@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { AppDescription, AppVersion, RegisteredApp, StoredCode } from "hotshelf";
+import { Packr } from "msgpackr";
 import { Random, times } from "./random.ts";
 import { CATALOG_FILE, loadTemplates } from "./templates.ts";
 import { brand, capitalized, PRODUCTS } from "./words.ts";
@@ -11,6 +12,7 @@ export const WORKING_SET = 10_000;
 const APPS_PER_NICHE = 10;
 
 const REGISTERED_AT = "2026-01-01T00:00:00.000Z";
+export const packr = new Packr({ useRecords: false });
 const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
 
 export interface Card {
@@ -33,7 +35,7 @@ export class Catalog {
   readonly #niches: number;
 
   constructor(size: number) {
-    this.#niches = Math.ceil(size / APPS_PER_NICHE);
+    this.#niches = Math.ceil(size / APPS_PER_NICHE) || 1;
     this.cards = times(size, () => this.nextCard());
     this.workingSet = new Random(3).sample(this.cards, WORKING_SET);
   }
@@ -117,4 +119,12 @@ export function codeOf({ id, template: { actions, auth } }: Card): StoredCode {
     triggerHooks: [],
     checkHasHook: [],
   };
+}
+
+/** About what these apps' bodies count for in `cache.maxBytes`, from the first few hundred. */
+export function encodedBytes(cards: readonly Card[]): number {
+  const sample = cards.slice(0, 494);
+  return (
+    (sample.reduce((sum, card) => sum + packr.pack(versionOf(card)).length, 0) * cards.length) / sample.length
+  );
 }

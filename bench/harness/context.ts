@@ -6,13 +6,13 @@ import { RedisDataStore, type RedisStoreOptions } from "hotshelf/redis";
 import type { Redis } from "ioredis";
 import { Catalog } from "../data/catalog.ts";
 import { Random } from "../data/random.ts";
-import { type Contender, type Race, race, runAlone } from "./race.ts";
+import { type Contender, type OneOff, type Race, race, raceOneOffs, runAlone } from "./race.ts";
 import { connectRedis } from "./redis.ts";
 import { type Figure, type Finding, speedup, type Target, type Timing } from "./results.ts";
 import { catalogNamespace, type Settings } from "./settings.ts";
 
 /** A bound that holds whatever a case reads. */
-export const AMPLE_BYTES = 8 * 2 ** 30;
+const AMPLE_BYTES = 8 * 2 ** 30;
 
 const PROFILE_MS = 3000;
 
@@ -36,6 +36,9 @@ interface Comparison<Input, Output> extends Omit<Race<Input, Output>, "contender
   /** The subject first. A string gives the reason why a contender is left out. */
   contenders: (Entrant<Input, Output> | string)[];
   notes?: string[];
+  /** A factor, for work that is slow or comes in bursts. */
+  longerTurns?: number;
+  figures?(timings: Timing[]): Figure[];
 }
 
 /** What a suite works with: one catalog size, in a process of its own. */
@@ -62,6 +65,11 @@ export class Context {
   /** The same run at another size, which the suite must name in `alsoSeeds`. */
   at(apps: number): Context {
     return new Context(this.settings, apps, this.report);
+  }
+
+  /** The same catalog by another way, such as a proxy. */
+  through(url: string): Context {
+    return new Context({ ...this.settings, url }, this.apps, this.report);
   }
 
   redis(): Promise<Redis> {
@@ -92,18 +100,29 @@ export class Context {
     if (this.settings.extras) await this.case(name, run);
   }
 
+  /** Runs a case that uses server-wide commands or counters, or a proxy, only on the run's own Redis. */
+  async onOwnRedis(name: string, run: () => Promise<unknown>): Promise<void> {
+    if (this.settings.ownsRedis) await run();
+    else this.report({ name, figures: [], notes: [`"${name}" is left out: it needs a Redis of its own.`] });
+  }
+
   /** Races the contenders, and reports the subject's ratio to each that has a `versus`. */
   async compare<Input, Output>(name: string, comparison: Comparison<Input, Output>): Promise<void> {
     const contenders = comparison.contenders.filter((each) => typeof each !== "string");
     const reasons = comparison.contenders.filter((each) => typeof each === "string");
-    const timings = await race({ ...comparison, contenders }, this.settings.effort);
-    const figures = contenders.flatMap(({ versus }, index) =>
-      versus ? [ratio(timings[0] as Timing, timings[index] as Timing, versus)] : [],
-    );
+    const { rounds, turnMs } = this.settings.effort;
+    const effort = { rounds, turnMs: turnMs * (comparison.longerTurns ?? 1) };
+    const timings = await race({ ...comparison, contenders }, effort);
+    const figures = [...ratios(contenders, timings), ...(comparison.figures?.(timings) ?? [])];
     this.report({ name, timings, figures, notes: [...(comparison.notes ?? []), ...reasons] });
     await this.profile(name, () =>
       runAlone(contenders[0] as Contender<Input>, comparison.inputs, PROFILE_MS),
     );
+  }
+
+  async compareOneOffs(name: string, contenders: (OneOff & { versus?: Versus })[], rounds: number) {
+    const timings = await raceOneOffs(contenders, rounds);
+    this.report({ name, timings, figures: ratios(contenders, timings) });
   }
 
   /** With `--profile`, does `work` once more under the profiler, so that no reported figure includes it. */
@@ -120,6 +139,12 @@ export class Context {
     const file = `${`${name} ${this.apps}`.replaceAll(/[^\w-]+/g, "_")}.cpuprofile`;
     await writeFile(join(this.settings.profileDir, file), JSON.stringify(profile));
   }
+}
+
+function ratios(contenders: { versus?: Versus }[], timings: Timing[]): Figure[] {
+  return contenders.flatMap(({ versus }, index) =>
+    versus ? [ratio(timings[0] as Timing, timings[index] as Timing, versus)] : [],
+  );
 }
 
 function ratio(subject: Timing, other: Timing, { as, target }: Versus): Figure {

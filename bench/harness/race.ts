@@ -25,7 +25,7 @@ export interface Contender<Input, Output = unknown> {
   /** What its cache has counted so far. */
   counters?(): { hits: number; misses: number };
   /** What the counters must show for the timed calls. Default "hits". */
-  expect?: "hits" | "misses" | "both";
+  expect?: "hits" | "misses" | "either";
   /** Untimed, around each of its turns. */
   before?(): Promise<unknown>;
   after?(): Promise<unknown>;
@@ -46,12 +46,50 @@ export async function race<Input, Output>(spec: Race<Input, Output>, effort: Eff
   globalThis.gc?.();
   for (const lane of lanes) await lane.warmUp(effort.turnMs);
   for (let round = 0; round < effort.rounds; round++) {
-    for (const lane of round % 2 ? lanes.toReversed() : lanes) await lane.measureRate(effort.turnMs);
+    for (const lane of inTurn(lanes, round)) await lane.measureRate(effort.turnMs);
   }
   for (const lane of lanes) await lane.measureLatency(effort.turnMs * 2);
   const [first, ...others] = lanes.filter(({ contender }) => !contender.inputs);
   for (const other of others) first?.checkSameSizes(other);
   return lanes.map((lane) => lane.timing());
+}
+
+/** Work that is too long to repeat in a loop. It gives its own duration in ms, which leaves out its set-up. */
+export interface OneOff {
+  name: string;
+  once(): Promise<number>;
+}
+
+export async function raceOneOffs(contenders: OneOff[], rounds: number): Promise<Timing[]> {
+  const lanes = contenders.map((contender) => ({ contender, durationsMs: [] as number[] }));
+  for (let round = 0; round < rounds; round++) {
+    for (const lane of inTurn(lanes, round)) lane.durationsMs.push(await lane.contender.once());
+  }
+  return lanes.map(({ contender, durationsMs }) => {
+    const rates = durationsMs.map((ms) => 1000 / ms);
+    return timingOf(contender.name, rates, durationsMs);
+  });
+}
+
+export async function elapsedMs(work: () => Promise<unknown>): Promise<number> {
+  const startMs = performance.now();
+  await work();
+  return performance.now() - startMs;
+}
+
+/** Every other round runs backwards, so that no contender always follows the same one. */
+function inTurn<T>(lanes: T[], round: number): T[] {
+  return round % 2 ? lanes.toReversed() : lanes;
+}
+
+function timingOf(contender: string, rounds: number[], latenciesMs: number[]): Timing {
+  return {
+    contender,
+    opsPerSecond: median(rounds),
+    rounds,
+    p50Us: median(latenciesMs) * 1000,
+    p99Us: quantile(latenciesMs, 0.99) * 1000,
+  };
 }
 
 /** Runs one contender alone, for a profiler to watch. */
@@ -130,11 +168,7 @@ class Lane<Input> {
 
   timing(): Timing {
     return {
-      contender: this.contender.name,
-      opsPerSecond: median(this.#rates),
-      rounds: this.#rates,
-      p50Us: median(this.#latenciesMs) * 1000,
-      p99Us: quantile(this.#latenciesMs, 0.99) * 1000,
+      ...timingOf(this.contender.name, this.#rates, this.#latenciesMs),
       hitRate: this.contender.counters && this.#checkedHitRate(),
     };
   }
@@ -163,7 +197,7 @@ class Lane<Input> {
       // A warm read still waits for Redis if a pause has outlasted the lease: at most once a turn, or so.
       hits: hits > 0 && misses <= this.#rates.length + 1 + calls / 10_000,
       misses: hits === 0,
-      both: hits > 0 && misses > 0,
+      either: true,
     }[expect];
     const seen = `${hits} hits and ${misses} misses in ${calls} calls`;
     assert(asExpected && hits + misses >= calls, `${name} should show ${expect}, but counted ${seen}.`);

@@ -18,7 +18,7 @@ export async function info(redis: Redis, section: string): Promise<Record<string
   return Object.fromEntries(lines.map((line) => line.split(/:(.*)/, 2)));
 }
 
-export async function keysMatching(redis: Redis, match: string): Promise<string[]> {
+async function keysMatching(redis: Redis, match: string): Promise<string[]> {
   const keys = new Set<string>();
   for await (const found of redis.scanStream({ match, count: 1000 })) for (const key of found) keys.add(key);
   return [...keys];
@@ -30,8 +30,12 @@ export function registryKeys(redis: Redis, namespace: string): Promise<string[]>
 
 /** Removes what a run wrote: its registries, and the rivals' keys beside them. */
 export async function removeRun(redis: Redis, namespace: string): Promise<void> {
-  const keys = await keysMatching(redis, `hotshelf:{${namespace}-*`);
-  while (keys.length > 0) await redis.unlink(keys.splice(-1000));
+  // It looks again, as the last writes of a killed process may land during the first pass.
+  for (;;) {
+    const keys = await keysMatching(redis, `hotshelf:{${namespace}-*`);
+    if (keys.length === 0) return;
+    while (keys.length > 0) await redis.unlink(keys.splice(-1000));
+  }
 }
 
 /** A prefix for a rival's keys that `removeRun` finds. */

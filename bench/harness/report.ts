@@ -6,7 +6,7 @@ export function number(value: number): string {
   return threeDigits.format(value);
 }
 
-export function title({ name, apps }: Result): string {
+function title({ name, apps }: Result): string {
   return apps === undefined ? name : `${name} (${apps.toLocaleString("en-US")} apps)`;
 }
 
@@ -65,7 +65,10 @@ export class Report {
     );
     const missed = verdicts.filter(({ met }) => met === false);
     const met = verdicts.filter(({ met }) => met).length;
-    console.log(`\n${met} of ${met + missed.length} targets met.`);
+    const stated = met + missed.length;
+    console.log(
+      stated ? `\n${met} of ${stated} targets met.` : "\nNo target is stated for these cases and sizes.",
+    );
     for (const { result, figure } of missed) {
       console.log(`  ${title(result)}\n    ${this.#figureLine(result, figure)}`);
     }

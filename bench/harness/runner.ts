@@ -23,9 +23,10 @@ export class Runner {
   }
 
   async run(suite: string, sizes: number[]): Promise<void> {
-    const { catalog = true, plainRedis, alsoSeeds } = SUITES[suite] as Suite;
+    const { catalog = true, onlySize, plainRedis, alsoSeeds } = SUITES[suite] as Suite;
     const module = new URL(`../suites/${suite}.ts`, import.meta.url).href;
-    for (const apps of catalog ? sizes : [undefined]) {
+    const ownSizes = onlySize ? [onlySize(this.#settings.scale)] : sizes;
+    for (const apps of catalog ? ownSizes : [undefined]) {
       if (apps !== undefined) {
         const needed = [apps, ...(alsoSeeds?.(apps, this.#settings.scale) ?? [])];
         await Promise.all([

@@ -23,8 +23,11 @@ export function randomIds(context: Context): string[] {
   return context.random.picks(workingIds(context), context.settings.scale.queries * 8);
 }
 
-export function randomIdSets(context: Context): string[][] {
-  const ids = workingIds(context);
+export function allIds({ catalog }: Context): string[] {
+  return catalog.cards.map(({ id }) => id);
+}
+
+export function randomIdSets(context: Context, ids = workingIds(context)): string[][] {
   return times(context.settings.scale.queries, () => context.random.sample(ids, 100));
 }
 
@@ -39,15 +42,16 @@ export interface PageRequest extends PlainPage {
   cursor: string;
 }
 
-/** A request for the full page after every app in turn, in each contender's own terms. */
-export async function everyPage({ catalog }: Context, registry: Registry, sort: AppSort) {
+/** A request for the full page after every `step`th app, in each contender's own terms. */
+export async function everyPage({ catalog }: Context, registry: Registry, sort: AppSort, step = 1) {
   const positions = catalog.cards.map(sort.endsWith("name") ? namePosition : recentPosition).sort();
   if (isDescending(sort)) positions.reverse();
   const requests: PageRequest[] = [];
   let cursor: string | undefined;
-  for (const after of positions.slice(0, -PAGE_SIZE)) {
-    const { items, nextCursor } = await registry.listSummaries({ sort, cursor, limit: 1 });
-    if (items[0]?.id !== idAt(after))
+  for (let index = step - 1; index < positions.length - PAGE_SIZE; index += step) {
+    const after = positions[index] as string;
+    const { items, nextCursor } = await registry.listSummaries({ sort, cursor, limit: step });
+    if (items.at(-1)?.id !== idAt(after))
       throw new Error(`The ${sort} order is not as seeded at ${idAt(after)}.`);
     cursor = nextCursor as string;
     requests.push({ sort, after, cursor });
@@ -62,4 +66,18 @@ export function randomPages({ random, settings }: Context, all: readonly PageReq
   const step = Math.floor(all.length / stretches);
   const pages = all.length > WORKING_SET ? all.filter((_, index) => index % step < length) : all;
   return random.sample(pages, settings.scale.queries * 4);
+}
+
+/** Random pages in name order, with their apps in the replica's cache. */
+export async function warmPages(context: Context, registry: Registry): Promise<PageRequest[]> {
+  const pages = randomPages(context, await everyPage(context, registry, "name"));
+  await forEachConcurrently(pages, ({ cursor }) => registry.list({ cursor }));
+  return pages;
+}
+
+/** Gives ever higher versions, above those of any earlier process. */
+export function versionNumbers(): () => string {
+  const major = Date.now();
+  let patch = 0;
+  return () => `${major}.0.${patch++}`;
 }

@@ -1,9 +1,10 @@
 import type { RegisteredApp } from "hotshelf";
 import { BasicClientSideCache, createClient, RESP_TYPES } from "redis";
+import { packr } from "../data/catalog.ts";
 import { forEachConcurrently } from "../harness/concurrent.ts";
 import { type Context, type Entrant, faster } from "../harness/context.ts";
 import { info } from "../harness/redis.ts";
-import { idAt, isDescending, PAGE_SIZE, type PlainPage, PlainRedis, packr } from "./plain-redis.ts";
+import { idAt, isDescending, PAGE_SIZE, type PlainPage, PlainRedis } from "./plain-redis.ts";
 
 type NodeRedis = Awaited<ReturnType<typeof connect>>;
 

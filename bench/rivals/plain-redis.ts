@@ -1,12 +1,10 @@
 import type { AppSort, Page, RegisteredApp } from "hotshelf";
 import type { Redis } from "ioredis";
-import { Packr } from "msgpackr";
-import { appOf, type Card, namePosition } from "../data/catalog.ts";
+import { appOf, type Card, namePosition, packr } from "../data/catalog.ts";
 import type { Context } from "../harness/context.ts";
 import { rivalPrefix } from "../harness/redis.ts";
 
 export const PAGE_SIZE = 50;
-export const packr = new Packr({ useRecords: false });
 
 /** A page that starts after a member of one of the sorted sets. */
 export interface PlainPage {

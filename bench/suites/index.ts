@@ -6,6 +6,8 @@ export interface Suite {
   short?: boolean;
   /** `false` runs it once, without a seeded catalog. */
   catalog?: boolean;
+  /** The one size to run it at, where size makes no difference. */
+  onlySize?(scale: Settings["scale"]): number;
   /** It needs plain Redis's copy of the catalog. */
   plainRedis?: boolean;
   /** Other catalog sizes that it compares with. */
@@ -18,4 +20,30 @@ export const SUITES: Record<string, Suite> = {
   load: { about: "a runnable app, warm", short: true },
   page: { about: "pages of 50 in every sort, and deep ones", short: true, plainRedis: true },
   ids: { about: "100 apps by id", short: true, plainRedis: true },
+  search: {
+    about: "search terms, filters and counts",
+    short: true,
+    alsoSeeds: (apps, { usualApps }) => (apps > usualApps ? [usualApps] : []),
+  },
+  fresh: { about: "reads that are never stale", short: true },
+  uncached: { about: "cache: false", short: true, plainRedis: true },
+  misses: { about: "cold reads, and a cache a tenth the size of the catalog", plainRedis: true },
+  http: { about: "the HTTP API", short: true },
+  cli: { about: "the hotshelf command" },
+  startup: { about: "building a replica's index", short: true },
+  memory: { about: "heap and Redis memory", short: true },
+  stalls: { about: "the longest script and event-loop stall, in rebuilds and heavy reads" },
+  tenants: { about: "a tenant's page among 10,000 tenants", short: true },
+  replicas: { about: "reading while another process writes", short: true },
+  write: {
+    about: "putVersion",
+    short: true,
+    alsoSeeds: (apps, { fewApps }) => (apps > fewApps ? [fewApps] : []),
+  },
+  network: { about: "1 ms of added delay", plainRedis: true, onlySize: ({ usualApps }) => usualApps },
+  sync: { about: "the load that replicas put on Redis", onlySize: ({ fewApps }) => fewApps },
+  versions: { about: "ranges, and an app with 5,000 versions", catalog: false },
+  pack: { about: "registerPack from TypeScript source", catalog: false },
+  entries: { about: "the entry registry at 100,000 entries", catalog: false },
+  history: { about: "the entry registry at 100,000 versions", catalog: false },
 };
