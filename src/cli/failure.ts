@@ -29,5 +29,8 @@ export function printError(error: unknown, asJson = false): void {
 
 /** A message repeats a misplaced or misspelled argument, which may be a Redis URL or a token. */
 function withoutSecrets(message: string): string {
-  return message.replace(/(rediss?:\/\/)[^\s"]*/gi, "$1…").replace(/(unknown option '[^=]*=).*'/s, "$1…'");
+  return message
+    .replace(/:\/\/\S*@/g, "://…@")
+    .replace(/(rediss?:\/\/)[^\s"]*/gi, "$1…")
+    .replace(/(unknown option '[^=]*=).*'/s, "$1…'");
 }

@@ -18,12 +18,12 @@ export function createApi(options: ApiOptions): Api {
   const { authenticate, onError = console.error } = options;
 
   // A wrapper and not a middleware: with one handler for a path, Hono skips its middleware chain.
-  const guarded = (route: Route, writes: boolean) => async (context: Context) => {
+  const guarded = (route: Route, isWrite: boolean) => async (context: Context) => {
     try {
       const principal: Principal | undefined = await authenticate(context.req.raw);
       if (!isRecord(principal)) throw new HttpError("unauthorized", "Send valid credentials.");
       const { caller, unscoped, write }: Principal = principal;
-      if (writes && write !== true)
+      if (isWrite && write !== true)
         throw new HttpError("forbidden", "A write needs credentials that allow it.");
       return await route(context, { caller, unscoped });
     } catch (error) {
@@ -31,14 +31,20 @@ export function createApi(options: ApiOptions): Api {
     }
   };
 
-  const app = new Hono();
+  // Two routers: "/apps/import" beside "/apps/:id/refresh" would put the reads on Hono's slower one too.
+  const reads = new Hono().notFound(guarded(noSuchRoute, false));
+  const writes = new Hono().notFound(guarded(noSuchRoute, false));
   for (const [path, route] of Object.entries(readRoutes(options.registry)))
-    app.get(path, guarded(route, false));
-  app.get("/events", guarded(eventsRoute(options), false));
+    reads.get(path, guarded(route, false));
+  reads.get("/events", guarded(eventsRoute(options), false));
   for (const [method, path, route] of writeRoutes(options, onError))
-    app.on(method, path, guarded(route, true));
-  app.notFound(guarded(noSuchRoute, false));
-  return { fetch: (request) => Promise.resolve(app.fetch(request)) };
+    writes.on(method, path, guarded(route, true));
+  return {
+    fetch(request) {
+      const router = request.method === "GET" || request.method === "HEAD" ? reads : writes;
+      return Promise.resolve(router.fetch(request));
+    },
+  };
 }
 
 function noSuchRoute({ req }: Context): never {

@@ -2,12 +2,12 @@ import type { Context } from "hono";
 import { refused } from "../apps/model/errors.ts";
 import type { ReadOpts, RegisteredApp, Registry, ScopeOpts } from "../index.ts";
 import { parseListQuery } from "./list-query.ts";
-import { type Encoded, encode, encodingOnce, joinEncoded, taggedReply } from "./replies.ts";
+import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
 import { appDetail, appSummary, versionDetail, versionSummary } from "./shapes.ts";
 import type { Route } from "./types.ts";
 
-const encodeSummary = encodingOnce(appSummary);
-const encodeDetail = encodingOnce(appDetail);
+const encodeSummary = remembering((app: RegisteredApp) => encodeItem(appSummary(app)));
+const encodeDetail = remembering((app: RegisteredApp) => encode(appDetail(app)));
 
 /** The GET routes, by path. */
 export function readRoutes(registry: Registry): Record<string, Route> {
@@ -27,8 +27,7 @@ export function readRoutes(registry: Registry): Record<string, Route> {
     "/apps": async ({ req }, scope) => {
       const parameters = req.query();
       const page = await registry.list(parseListQuery(parameters), readOpts(scope, parameters.fresh));
-      const end = page.nextCursor === undefined ? "]}" : `],"nextCursor":${JSON.stringify(page.nextCursor)}}`;
-      return taggedReply(req.raw, joinEncoded('{"apps":[', page.items.map(encodeSummary), end));
+      return taggedReply(req.raw, encodePage("apps", page.items.map(encodeSummary), page.nextCursor));
     },
     "/apps/:id": aboutApp(encodeDetail),
     "/apps/:id/auths": aboutApp(({ latest }) => encode({ auths: latest.auth })),

@@ -1,60 +1,74 @@
 import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 
-/** JSON text, with 64 bits of its hash in two halves. */
-export interface Encoded {
-  readonly bytes: Uint8Array<ArrayBuffer>;
+/** A JSON body, with 64 bits of its hash in two halves. */
+export interface Encoded<Body = string | Uint8Array<ArrayBuffer>> {
+  readonly body: Body;
   readonly high: number;
   readonly low: number;
 }
 
 const JSON_TYPE = "application/json; charset=utf-8";
-const COMMA = 0x2c;
 // Unlike Buffer.from, it never gives a slice of a pool, which a remembered value would keep alive whole.
 const encoder = new TextEncoder();
 
+/** For a value that is sent whole: bytes go to the socket with no copy. */
 export function encode(value: unknown): Encoded {
-  const bytes = encoder.encode(JSON.stringify(value));
-  const digest = hash("sha256", bytes, "buffer");
-  return { bytes, high: digest.readInt32BE(0), low: digest.readInt32BE(4) };
+  return withHash(encoder.encode(JSON.stringify(value)));
+}
+
+/** For a value that is joined to others. Text in ASCII takes one byte a character, and is copied as it is. */
+export function encodeItem(value: unknown): Encoded<string> {
+  return withHash(Buffer.from(asciiJson(value)).toString("latin1"));
+}
+
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
+  const digest = hash("sha256", body, "buffer");
+  return { body, high: digest.readInt32BE(0), low: digest.readInt32BE(4) };
 }
 
 /**
  * Encodes each of the registry's shared results once. An entry lives only as long as the store holds
  * that result, so the store's cache bounds this one, and a changed app is a new key.
  */
-export function encodingOnce<T extends object>(shape: (result: T) => unknown): (result: T) => Encoded {
-  const known = new WeakMap<T, Encoded>();
+export function remembering<T extends object, E extends Encoded>(
+  encodeResult: (result: T) => E,
+): (result: T) => E {
+  const known = new WeakMap<T, E>();
   return (result) => {
     let encoded = known.get(result);
     if (encoded) return encoded;
-    encoded = encode(shape(result));
+    encoded = encodeResult(result);
     // A host's own store may hand out an object that it changes later.
     if (Object.isFrozen(result)) known.set(result, encoded);
     return encoded;
   };
 }
 
-/** `before`, the items with commas between them, then `after`. Its hash comes from theirs, not from the bytes. */
-export function joinEncoded(before: string, items: readonly Encoded[], after: string): Encoded {
-  let length = Buffer.byteLength(before) + Math.max(items.length - 1, 0) + Buffer.byteLength(after);
-  let high = crc32(before);
-  let low = crc32(after);
+/**
+ * `{ [name]: items, nextCursor }`, hashed from the items' hashes. It is text because a new buffer for
+ * each page lies outside the heap, and enough of those make V8 collect the whole mirror.
+ */
+export function encodePage(name: string, items: readonly Encoded<string>[], nextCursor?: string): Encoded {
+  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${asciiJson(nextCursor)}}`;
+  let body = `{"${name}":[`;
+  let separator = "";
+  let high = items.length;
+  let low = crc32(end);
   for (const item of items) {
-    length += item.bytes.length;
+    body += separator + item.body;
+    separator = ",";
     high = mix(high, item.high);
     low = mix(low, item.low);
   }
-  const bytes = Buffer.allocUnsafe(length);
-  const start = bytes.write(before);
-  let offset = start;
-  for (const item of items) {
-    if (offset > start) bytes[offset++] = COMMA;
-    bytes.set(item.bytes, offset);
-    offset += item.bytes.length;
-  }
-  bytes.write(after, offset);
-  return { bytes, high, low };
+  return { body: body + end, high, low };
 }
 
 function mix(state: number, word: number): number {
@@ -63,18 +77,19 @@ function mix(state: number, word: number): number {
 }
 
 /** The answer to a read: only the caller's own cache may keep it, and must ask again before using it. */
-export function taggedReply(request: Request, { bytes, high, low }: Encoded): Response {
+export function taggedReply(request: Request, { body, high, low }: Encoded): Response {
   const etag = `"${high >>> 0}-${low >>> 0}"`;
   const headers = {
     "content-type": JSON_TYPE,
     "x-content-type-options": "nosniff",
     "cache-control": "private, no-cache",
     vary: "Authorization, Cookie",
+    "content-length": String(body.length),
     etag,
   };
   const held = request.headers.get("if-none-match");
   const isUnchanged = held !== null && (held === "*" || held.includes(etag));
-  return new Response(isUnchanged ? null : bytes, { status: isUnchanged ? 304 : 200, headers });
+  return new Response(isUnchanged ? null : body, { status: isUnchanged ? 304 : 200, headers });
 }
 
 export function jsonReply(value: unknown, status = 200, headers?: Record<string, string>): Response {

@@ -54,24 +54,27 @@ function createHandler(options: ServerOptions, signal: AbortSignal) {
   const importRoot = options.importRoot ?? (isLocal ? undefined : false);
   const api = createApi({ registry, authenticate, importRoot, signal, onError });
 
-  const app = new Hono();
-  app.get("/healthz", async () => {
-    // Any read fails once the store can no longer keep its bound on staleness.
-    await registry.get("hotshelf.healthz");
-    return jsonReply({ status: "ok" });
-  });
-  app.get("/metrics", ({ req }) => {
-    if (!authenticate(req.raw)) throw new HttpError("unauthorized", "Send the server's token.");
-    return metricsReply(options.stats());
-  });
-  app.notFound(({ req }) => api.fetch(req.raw));
-  app.onError((error) => errorReply(error, onError));
+  const monitoring = new Hono()
+    .get("/healthz", async () => {
+      // Any read fails once the store can no longer keep its bound on staleness.
+      await registry.get("hotshelf.healthz");
+      return jsonReply({ status: "ok" });
+    })
+    .get("/metrics", ({ req }) => {
+      if (!authenticate(req.raw)) throw new HttpError("unauthorized", "Send the server's token.");
+      return metricsReply(options.stats());
+    })
+    .notFound(({ req }) => api.fetch(req.raw))
+    .onError((error) => errorReply(error, onError));
 
   const isForeign = foreignRequestDetector();
   return (request: Request) => {
-    if (!isLocal || !isForeign(request)) return app.fetch(request);
-    const message = "This server answers only under a loopback name, and not to pages of other sites.";
-    return errorReply(new HttpError("forbidden", message), onError);
+    if (isLocal && isForeign(request)) {
+      const message = "This server answers only under a loopback name, and not to pages of other sites.";
+      return errorReply(new HttpError("forbidden", message), onError);
+    }
+    // The busy routes are routed once.
+    return (request.url.includes("/apps") ? api : monitoring).fetch(request);
   };
 }
 
