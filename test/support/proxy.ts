@@ -19,7 +19,7 @@ export class FaultProxy {
   url = "";
   readonly #server = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #links = new Set<Link>();
-  readonly #targetPort: number;
+  #targetPort: number;
   #traps: Trap[] = [];
   #faults: Faults = {};
 
@@ -37,6 +37,11 @@ export class FaultProxy {
   /** Drops the open connections. New ones are accepted. */
   cut(): void {
     for (const link of this.#links) link.destroy();
+  }
+
+  /** New connections lead to another loopback port, as when a DNS name moves. */
+  redirect(targetPort: number): void {
+    this.#targetPort = targetPort;
   }
 
   /** Drops the open connections, and each new one. */

@@ -1,0 +1,103 @@
+// npm run test:churn [-- --minutes 10]: registers and unregisters without end, and fails if memory keeps growing.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { Redis } from "ioredis";
+import { createRegistry } from "../../src/index.ts";
+import { RedisDataStore } from "../../src/redis/index.ts";
+import { appVersion } from "../../src/testing/fixtures.ts";
+import { repositoryRoot, startRedis } from "../support/index.ts";
+
+const ROUND_MS = 20;
+const LIVE_APPS = 200;
+const SAMPLES = 30;
+/** A leak of 100 bytes a round exceeds this in a ten-minute run. */
+const MAX_GROWTH_MIB = 0.9;
+
+const { values } = parseArgs({ options: { minutes: { type: "string", default: "10" } } });
+const durationMs = Number(values.minutes) * 60_000;
+assert(durationMs > 0, "--minutes must be a positive number.");
+
+const server = await startRedis();
+const redis = new Redis(server.url);
+const stores = await Promise.all([1, 2].map(() => RedisDataStore.connect({ url: server.url })));
+// The load cache keeps removed versions until it is full, so it gets a size that fills early.
+const [writer, reader] = stores.map((store) => createRegistry({ store, loadCache: { maxBytes: 2 ** 20 } }));
+const folder = join(repositoryRoot, "examples/apps/weather");
+const { version: real } = await writer.register(folder);
+const { code } = await stores[0].getCode(await stores[0].locate(real.id, undefined));
+
+let events = 0;
+const watching = (async () => {
+  for await (const _ of reader.watch({ unscoped: true })) events++;
+})();
+
+const idOf = (round) => `com.example.n${round}`;
+const unregister = (id) => writer.unregister(id, { allVersions: true, unscoped: true });
+
+/** Ids, tenants, names and categories are never used twice, so whatever is kept for one shows as growth. */
+async function churn(round) {
+  const id = idOf(round);
+  const caller = { tenant: `tenant-${round}` };
+  for (const number of ["1.0.0", "1.1.0"]) {
+    const fields = { displayName: `App ${round} ${number}`, categories: [`category-${round}`] };
+    const version = appVersion(id, number, fields, { actions: real.actions, auth: real.auth });
+    await stores[0].putVersion({ version, code, owner: caller });
+  }
+  await reader.load(id, { caller, fresh: true });
+  await reader.resolve(id, "~1.0.0", { caller });
+  await reader.list({ q: `App ${round}` }, { caller });
+  await reader.listSummaries({ counts: true, sort: "recent" }, { caller });
+  if (round >= LIVE_APPS) await unregister(idOf(round - LIVE_APPS));
+  if (round % 100 === 0) {
+    await unregister(real.id);
+    await writer.register(folder);
+  }
+}
+
+async function sample() {
+  globalThis.gc();
+  const { heapUsed, arrayBuffers } = process.memoryUsage();
+  const redisBytes = Number(/used_memory:(\d+)/.exec(await redis.info("memory"))[1]);
+  return { heap: (heapUsed + arrayBuffers) / 2 ** 20, redis: redisBytes / 2 ** 20 };
+}
+
+const samples = [];
+const startedAt = performance.now();
+let rounds = 0;
+while (samples.length < SAMPLES) {
+  await Promise.all([churn(rounds++), sleep(ROUND_MS)]);
+  if (performance.now() - startedAt < ((samples.length + 1) * durationMs) / SAMPLES) continue;
+  const taken = await sample();
+  samples.push(taken);
+  console.log(`${rounds} rounds: heap ${taken.heap.toFixed(1)} MiB, Redis ${taken.redis.toFixed(1)} MiB`);
+}
+
+for (let round = Math.max(0, rounds - LIVE_APPS); round < rounds; round++) await unregister(idOf(round));
+await unregister(real.id);
+const left = {};
+for (const key of await redis.keys("*")) {
+  if (/:(head|log|results)$/.test(key)) continue;
+  const size = (await redis.type(key)) === "hash" ? await redis.hlen(key) : await redis.zcard(key);
+  left[key.split(":").at(-1)] = size - 1;
+}
+await reader.list({}, { fresh: true });
+const { apps, cacheBytes } = stores[1].stats();
+await Promise.all(stores.map((store) => store.close()));
+await watching;
+redis.disconnect();
+await server.stop();
+
+console.log(`${events} changes. Left after removing every app:`, { ...left, apps, cacheBytes });
+assert.equal(left.bodies, 0, "Bodies are left in Redis.");
+assert(Object.values(left).every((count) => count === 0) && apps + cacheBytes === 0, "Data is left.");
+// The first third is for the change log and the caches to fill.
+for (const name of ["heap", "redis"]) {
+  const [middle, last] = [1, 2].map((third) => {
+    const sizes = samples.slice((third * SAMPLES) / 3, ((third + 1) * SAMPLES) / 3).map((each) => each[name]);
+    return sizes.sort((a, b) => a - b)[SAMPLES / 6];
+  });
+  console.log(`${name}: median ${middle.toFixed(2)} MiB in the middle third, ${last.toFixed(2)} in the last`);
+  assert(last - middle < MAX_GROWTH_MIB, `${name} memory does not level off.`);
+}

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FaultProxy } from "../support/index.ts";
+import { type Fleet, TIMEOUT_MS } from "./fleet.ts";
+import { now } from "./history.ts";
+import { ask, type Pair } from "./pair.ts";
+
+interface Scene {
+  fleet: Fleet;
+  pair: Pair;
+  /** Each replica's way to Redis. */
+  proxies: FaultProxy[];
+  /** The replica that a fault of one replica strikes. */
+  slot: number;
+  /** Random, and at times longer than the replicas' `timeoutMs`. */
+  durationMs: number;
+  dumpFile: string;
+}
+
+const WRITE_SCRIPT = /:results\r\n/;
+
+function onProxy(begin: (proxy: FaultProxy, durationMs: number) => void) {
+  return async ({ proxies, slot, durationMs }: Scene) => {
+    begin(proxies[slot], durationMs);
+    await sleep(durationMs);
+    proxies[slot].heal();
+  };
+}
+
+/** Each one ends with everything healed. */
+export const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
+  "cut connections": async ({ proxies }) => {
+    for (let cuts = 0; cuts < 5; cuts++) {
+      for (const proxy of proxies) proxy.cut();
+      await sleep(30);
+    }
+  },
+  "refused connections": onProxy((proxy) => proxy.refuse()),
+  "silent connections": onProxy((proxy) => proxy.silence()),
+  "slow connections": onProxy((proxy, durationMs) => proxy.delay(durationMs / 8)),
+  "held replies": onProxy((proxy) => proxy.holdReplies()),
+  "lost replies": async ({ proxies }) => {
+    await Promise.all(
+      proxies.map(async (proxy) => {
+        for (let losses = 0; losses < 5; losses++) {
+          await Promise.race([proxy.loseReply(WRITE_SCRIPT), sleep(TIMEOUT_MS)]);
+        }
+        proxy.heal();
+      }),
+    );
+  },
+  "SCRIPT FLUSH": ({ pair }) => ask(pair.primary, "SCRIPT", "FLUSH"),
+  "kill -9 of Redis": async ({ pair }) => {
+    await pair.primary.restart();
+    await pair.replicate();
+  },
+  "kill -9 of a writer": async ({ fleet, proxies, slot }) => {
+    await Promise.race([proxies[slot].holdReply(WRITE_SCRIPT), sleep(TIMEOUT_MS)]);
+    const restarted = fleet.killAndRestart(slot);
+    proxies[slot].heal();
+    await restarted;
+  },
+  "paused process": async ({ fleet, slot, durationMs }) => {
+    fleet.signal(slot, "SIGSTOP");
+    await sleep(durationMs);
+    fleet.signal(slot, "SIGCONT");
+  },
+  "log trimmed past a reader": async ({ pair, proxies, slot }) => {
+    proxies[slot].refuse();
+    await sleep(200);
+    for (const log of await ask(pair.primary, "KEYS", "*:log")) {
+      await ask(pair.primary, "XTRIM", log, "MAXLEN", 1);
+    }
+    proxies[slot].heal();
+  },
+  flush: ({ fleet, pair }) => fleet.rewind({ kind: "flush" }, () => ask(pair.primary, "FLUSHALL")),
+  "restore of an older dump": async ({ fleet, pair, durationMs, dumpFile }) => {
+    const start = now();
+    await pair.dump(dumpFile);
+    const dump = { start, end: now() };
+    await sleep(durationMs);
+    await fleet.rewind({ kind: "restore", dump }, () => pair.restore(dumpFile));
+    await pair.replicate();
+  },
+  "full maxmemory": async ({ pair, durationMs }) => {
+    await ask(pair.primary, "CONFIG", "SET", "maxmemory", 1);
+    await sleep(durationMs);
+    await ask(pair.primary, "CONFIG", "SET", "maxmemory", 0);
+  },
+  failover: async ({ fleet, pair, proxies, durationMs }) => {
+    const redirect = (port: number) => {
+      for (const proxy of proxies) proxy.redirect(port);
+    };
+    await fleet.rewind({ kind: "failover" }, () => pair.failOver(durationMs, redirect));
+    await pair.replicate();
+  },
+};

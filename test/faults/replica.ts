@@ -1,0 +1,35 @@
+// One process of the host. It prints its operations until told "stop", and its final state when told "audit".
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Cluster, Redis } from "ioredis";
+import { appTraffic } from "./app-traffic.ts";
+import { entryTraffic } from "./entry-traffic.ts";
+import { seeded } from "./random.ts";
+
+const { name, slot, seed, sentinel, cluster, ...options } = JSON.parse(process.argv[2]);
+if (sentinel) options.client = new Redis({ ...sentinel, lazyConnect: true });
+if (cluster) options.client = new Cluster(cluster, { lazyConnect: true });
+
+const random = seeded(seed);
+const setup = { name, slot, options, random, boundMs: options.cache.maxStalenessMs ?? 0 };
+const [apps, entries] = await Promise.all([appTraffic(setup), entryTraffic(setup)]);
+
+let running = true;
+// Reads have loops of their own, so that they go on while writes wait.
+const loops = [apps.write, apps.write, apps.read, apps.read, entries.write, entries.read].map(
+  async (step) => {
+    while (running) {
+      await step();
+      await sleep(random.below(50));
+    }
+  },
+);
+
+const orders = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+await orders.next();
+running = false;
+await Promise.all(loops);
+console.log(JSON.stringify({ stopped: true }));
+await orders.next();
+console.log(JSON.stringify({ states: [await apps.states(), await entries.states()] }));
+await Promise.all([apps.close(), entries.close()]);
