@@ -90,7 +90,7 @@ async function describe({ url, ownsRedis, effort }: Settings): Promise<Run["envi
     node: process.version,
     server: `${version}, ${ownsRedis ? "on loopback" : "given by --redis"}`,
     apps: CATALOG_FILE ? `from ${basename(CATALOG_FILE)}` : "generated",
-    effort: `${effort.rounds} rounds of ${effort.turnMs} ms a contender`,
+    effort: `${effort.rounds} × ${effort.turnMs} ms or more a contender, in turns`,
   };
 }
 

@@ -11,16 +11,19 @@ const ROW = 24;
 
 // It has its own background, so it is legible even where the page's theme is not the system's.
 const STYLE = `
-  svg { --paper: #fff; --edge: #d1d9e0; --ink: #1f2328; --faint: #59636e; --ours: #d1242f; --theirs: #9aa4af }
+  text { font-size: 13px; font-family: system-ui, "Segoe UI", Helvetica, Arial, sans-serif }
+  .paper { fill: #fff; stroke: #d1d9e0 }
+  .strong { fill: #1f2328; font-weight: 600 }
+  .faint { fill: #59636e }
+  .ours { fill: #d1242f }
+  .theirs { fill: #9aa4af }
   @media (prefers-color-scheme: dark) {
-    svg { --paper: #0d1117; --edge: #3d444d; --ink: #f0f6fc; --faint: #9198a1; --ours: #ff7b72; --theirs: #656c76 }
-  }
-  text { font: 13px system-ui, -apple-system, "Segoe UI", Helvetica, Arial, sans-serif; fill: var(--ink) }
-  .paper { fill: var(--paper); stroke: var(--edge) }
-  .strong { font-weight: 600 }
-  .faint { fill: var(--faint) }
-  .ours { fill: var(--ours) }
-  .theirs { fill: var(--theirs) }`;
+    .paper { fill: #0d1117; stroke: #3d444d }
+    .strong { fill: #f0f6fc }
+    .faint { fill: #9198a1 }
+    .ours { fill: #ff7b72 }
+    .theirs { fill: #656c76 }
+  }`;
 
 /** Bars on a linear scale for the first case of each charted suite, at 10,000 apps if the run has that size. */
 export function drawChart({ environment, results }: Run): string {
@@ -45,7 +48,7 @@ export function drawChart({ environment, results }: Run): string {
 <title>${heading}</title>
 <style>${STYLE}
 </style>
-<rect class="paper" x="0.5" y="0.5" width="${WIDTH - 1}" height="${height - 1}" rx="8" fill="#fff"/>
+<rect class="paper" x="0.5" y="0.5" width="${WIDTH - 1}" height="${height - 1}" rx="8"/>
 ${parts.join("\n")}
 </svg>
 `;
