@@ -1,0 +1,67 @@
+import { expect, it, onTestFinished, vi } from "vitest";
+import { ACME, APP, appVersion, OTHER, put, putMany } from "../../src/testing/fixtures.ts";
+import { setUp } from "./client.ts";
+
+/** Opens the stream, and gives a function that reads its next chunk. */
+async function open({ send }, init) {
+  const response = await send("GET /events", init);
+  expect(response.headers.get("content-type")).toBe("text/event-stream");
+  const reader = response.body.getReader();
+  onTestFinished(() => reader.cancel());
+  const read = async () => {
+    const { done, value } = await reader.read();
+    return done ? undefined : Buffer.from(value).toString();
+  };
+  return { opening: await read(), read, reader };
+}
+
+it("isolated: a stream carries the changes in the caller's scope, in order", async () => {
+  const api = setUp();
+  const { read } = await open(api, { as: "globex" });
+  await api.store.putVersion({ version: appVersion(OTHER), owner: ACME });
+  await put(api.store, APP);
+  await api.registry.setMaturity(APP, "beta");
+  expect(await read()).toBe(`data: {"type":"registered","id":"${APP}"}\n\n`);
+  expect(await read()).toBe(`data: {"type":"overlay","id":"${APP}"}\n\n`);
+  expect(await api.refusal("GET /events", { as: "nobody" })).toBe("401 unauthorized");
+});
+
+it("an idle stream gets heartbeats", async () => {
+  const { read } = await open(setUp({ heartbeatMs: 5 }));
+  expect([await read(), await read()]).toEqual([":\n\n", ":\n\n"]);
+});
+
+it("a client that reconnects is told that it missed changes", async () => {
+  const api = setUp();
+  expect((await open(api)).opening).toMatch(/^id: 0\n\n$/m);
+  expect((await open(api)).opening).not.toContain("reset");
+  expect((await open(api, { headers: { "last-event-id": "0" } })).opening).toContain(
+    'data: {"type":"reset"}',
+  );
+});
+
+it("a client that does not read is owed one reset, not every change", async () => {
+  const api = setUp();
+  const { read } = await open(api);
+  await putMany(api.store, 1200);
+  expect(await read()).toContain("registered");
+  expect(await read()).toBe('data: {"type":"reset"}\n\n');
+});
+
+it.each(["cancel", "disconnect", "shutdown"])("a %s ends the stream and its watcher", async (how) => {
+  const [client, server] = [new AbortController(), new AbortController()];
+  const api = setUp({ signal: server.signal });
+  const watch = vi.spyOn(api.registry, "watch");
+  const { read, reader } = await open(api, { signal: client.signal });
+  if (how === "cancel") await reader.cancel();
+  else (how === "disconnect" ? client : server).abort();
+  expect(await read()).toBeUndefined();
+  expect((await watch.mock.results[0].value.next()).done).toBe(true);
+});
+
+it("a HEAD request starts no watcher", async () => {
+  const api = setUp();
+  const watch = vi.spyOn(api.registry, "watch");
+  expect((await api.send("HEAD /events")).status).toBe(200);
+  expect(watch).not.toHaveBeenCalled();
+});
