@@ -28,6 +28,13 @@ export function removeDownloadsOnExit(): void {
   }
   process.env.TMPDIR = folder;
   process.env.TEMP = folder;
-  // Files that were being unpacked may still appear during the first attempt.
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  const remove = () => rmSync(folder, { recursive: true, force: true });
+  process.once("exit", () => {
+    try {
+      remove();
+    } catch {
+      // A file that was being unpacked appeared behind the first pass. No new one can be started now.
+      remove();
+    }
+  });
 }

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { invalidArgument } from "../apps/model/errors.ts";
+import { stopOnOutage } from "../apps/registry/stop-on-outage.ts";
 import { integerOption } from "../core/options.ts";
-import { type PackEntryResult, type PackOpts, type RefreshOpts, RegistryError } from "../index.ts";
+import type { PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
 import { forClient } from "./errors.ts";
 import { confine } from "./import-root.ts";
@@ -31,11 +32,7 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
       owner: caller,
       paths: paths as PackOpts["paths"],
       promote,
-      onProgress({ entry }) {
-        if (!entry.ok && entry.error.code === "unavailable") {
-          throw new RegistryError("unavailable", entry.error.message);
-        }
-      },
+      onProgress: stopOnOutage,
     });
     if (!("pack" in result)) return jsonReply(registration(result));
     return jsonReply({ ...result, results: result.results.map(packEntry) });

@@ -1,10 +1,5 @@
-import {
-  type PackEntryResult,
-  type PackResult,
-  type RefreshOpts,
-  type RegisterResult,
-  RegistryError,
-} from "../../index.ts";
+import { stopOnOutage } from "../../apps/registry/stop-on-outage.ts";
+import type { PackResult, RefreshOpts, RegisterResult } from "../../index.ts";
 import { withRegistry } from "../connect.ts";
 import { EXIT_FAILED } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
@@ -22,15 +17,9 @@ export async function register(
         owner: caller,
         paths: options.path,
         promote: options.promote,
-        onProgress({ done, total, entry }) {
-          progress.update(done, total);
-          // Each remaining entry would wait out the same timeout.
-          if (!entry.ok && entry.error.code === "unavailable") {
-            throw new RegistryError(
-              "unavailable",
-              `Stopped at entry ${done} of ${total}. ${entry.error.message}`,
-            );
-          }
+        onProgress(step) {
+          progress.update(step.done, step.total);
+          stopOnOutage(step);
         },
       }),
     ),
@@ -75,7 +64,7 @@ function outcomeOf({
 }
 
 function packLines({ pack, results, failed }: PackResult): string[] {
-  const stored = results.flatMap((entry: PackEntryResult) => (entry.ok ? [entry.result] : []));
+  const stored = results.flatMap((entry) => (entry.ok ? [entry.result] : []));
   const added = stored.filter(({ registered }) => registered).length;
   const totals = `${added} registered, ${stored.length - added} unchanged, ${failed} failed`;
   return [
