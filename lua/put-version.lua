@@ -1,7 +1,9 @@
 -- put-version: store one version and advance `latest` if it is higher, in one step.
 -- KEYS   see includes/app-write
 -- ARGV   3 app id   4 owner's scope key   5 "1" to promote   6 version record   7 body   8 code, or empty
--- Reply  {"ok", head, "1" if latest moved} | {"exists", head, write id} | {"id_taken"} | {"version_conflict"}
+--        9 "1" if this owner must have the id already
+-- Reply  {"ok", head, "1" if latest moved} | {"exists", head, write id}
+--        | {"id_taken"} | {"version_conflict"} | {"unknown_app"}
 -- Log    one "registered" record on "ok", none otherwise
 --- @include app-write
 
@@ -19,6 +21,7 @@ return write_once(APP_KEY_TYPES, function()
     id = id, scope = scope, registered_at = digits(stamp), version_count = 0,
     maturity = '', visibility = '', successor = '',
   }
+  if ARGV[9] == '1' and not (row.latest and row.scope == scope) then return 'unknown_app' end
   if row.scope ~= scope then return 'id_taken' end
 
   local field = family_of(row) .. release.version

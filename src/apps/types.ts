@@ -142,6 +142,8 @@ export interface PutVersionInput {
   /** Default true. A first version is always latest. */
   promoteToLatestIfHigher?: boolean;
   owner?: OwnerScope;
+  /** Fail with `unknown_app` unless this owner has the id, so that a refresh cannot undo a removal. */
+  onlyIfRegistered?: boolean;
   /** Stored and removed with the version, by stores that implement `locate` and `getCode`. */
   code?: StoredCode;
 }

@@ -1,7 +1,7 @@
 import { quote, RegistryError } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { readJsonObject, SourceProblem } from "./files.ts";
-import { formatRef, parseRef } from "./sources/ref.ts";
+import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
 import type { Source } from "./sources.ts";
 
@@ -49,9 +49,12 @@ export async function openPackEntry(
   source: Omit<Source, "close">,
   path: string,
 ): Promise<Omit<Source, "close">> {
-  // Parsing it again refuses a path that no reference can spell.
-  const entryRef = parseRef(formatRef(descend(parseRef(source.ref), path)));
-  return openFolder(entryRef, source.root);
+  // A host's own resolver may know other schemes, so all before the sub-path is kept as opaque text.
+  const [location = "", ...subPath] = source.ref.split("#");
+  const pack = { scheme: "file", bare: true, path: location, subPath: subPath.join("#") } as const;
+  const entry = descend(pack, path);
+  checkSpelling(formatRef(entry));
+  return openFolder(entry, source.root, source.dir, descend({ ...pack, subPath: "" }, path).subPath);
 }
 
 function checkPack(pack: Record<string, unknown>): void {

@@ -84,3 +84,16 @@ it("a missing or malformed pack file is invalid_query, and is named", async () =
     expect(await refused("invalid_query", createRegistry().registerPack(dir))).toContain("w6w-pack.json");
   }
 });
+
+it("a pack from the host's own resolver gives references that the resolver can read again", async () => {
+  const dir = writePack([{ path: "./a" }, { path: "../b" }]);
+  const registry = createRegistry({
+    resolveSource: async (ref) => join(dir, ref.replace("vault:apps#main", "")),
+  });
+  const { results } = await registry.registerPack("vault:apps#main");
+  expect(results).toMatchObject([
+    { result: { version: { sourceRef: "vault:apps#main/a" } } },
+    { error: { code: "invalid_query" } },
+  ]);
+  expect(await registry.refresh("app.a")).toMatchObject({ registered: false });
+});

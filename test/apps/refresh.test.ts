@@ -97,3 +97,18 @@ it("a lower version, another id, an unknown app and an unknown bump are refused"
   await refused("manifest_id_mismatch", registry.refresh(APP));
   expect((await registry.list()).items).toMatchObject([{ id: APP, versionCount: 1 }]);
 });
+
+it.each(STORES)("%s: a refresh does not bring back an app that was removed meanwhile", async (_, open) => {
+  const [store] = await open();
+  const { registry, edit } = await registered(store);
+  edit({ description: "Changed" });
+  const racing = createRegistry({
+    store,
+    async transformManifest({ manifest }) {
+      await registry.unregister(APP, { allVersions: true });
+      return manifest;
+    },
+  });
+  await refused("unknown_app", racing.refresh(APP));
+  expect(await registry.get(APP)).toBeUndefined();
+});

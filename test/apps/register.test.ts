@@ -265,3 +265,22 @@ describe("on a store with only the RFC's eight methods", () => {
     expect(await listed({ listLatest: registry.list }, { limit: 1 }, opts)).toEqual([ids[2], ids[4]]);
   });
 });
+
+it("a misspelt scope never acts as the global one", async () => {
+  const registry = createRegistry();
+  const dir = writeApp();
+  for (const opts of [
+    { owner: { tenantId: "acme" } },
+    { owner: { tenant: "acme", user: "u" } },
+    { caller: ACME },
+    ACME,
+  ]) {
+    await refused("invalid_query", registry.register(dir, opts));
+  }
+  await registry.register(dir);
+  await refused(
+    "invalid_query",
+    registry.unregister(APP, { allVersions: true, caller: { tenantId: "acme" } }),
+  );
+  expect(await registry.get(APP)).toBeDefined();
+});

@@ -56,12 +56,22 @@ function checkScope(tenant: unknown, subject: unknown): void {
   if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
 }
 
+/** A misspelt field must not widen an app's audience, or pass a tenant's source off as the operator's. */
 export function ownerKey(owner: OwnerScope | undefined): string {
-  return callerKey(viewOf({ caller: owner }));
+  const key = callerKey(viewOf({ caller: owner }));
+  const unknown = Object.keys(owner ?? {}).find((field) => field !== "tenant" && field !== "subject");
+  if (unknown !== undefined) throw invalidArgument("A field of the owner", "tenant or subject", unknown);
+  return key;
+}
+
+/** The scope key for a write. A caller may carry other fields, but not in place of its tenant. */
+export function writerKey(opts: ReadOpts | undefined): string {
+  const key = callerKey(viewOf(opts));
+  return key === GLOBAL_KEY && opts?.caller && !("tenant" in opts.caller) ? ownerKey(opts.caller) : key;
 }
 
 /** The one scope whose apps this caller may change. */
-export function callerKey({ tenant, subject, unscoped }: View): string {
+function callerKey({ tenant, subject, unscoped }: View): string {
   if (unscoped) return UNSCOPED_KEY;
   return subject === "" ? tenant : tenant + SEPARATOR + subject;
 }

@@ -1,3 +1,4 @@
+import { realpath } from "node:fs/promises";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
 import { checkLocalAccess, openSource, type Source, type SourceOptions } from "../../loader/sources.ts";
@@ -88,7 +89,9 @@ export class Importer {
         throw new Error(`resolveSource gave ${quote(resolved)}, not a folder`);
       return resolved;
     });
-    return { ref, root: dir, dir, close: async () => {} };
+    // A custom `loadAppFn` may take any text for a folder, so it gets that text as it came.
+    const root = this.#hooks.loadAppFn ? dir : await realpath(dir).catch(() => dir);
+    return { ref, root, dir: root, close: async () => {} };
   }
 
   async #load(source: Omit<Source, "close">): Promise<{ app: LoadedApp; sourceDigest?: string }> {

@@ -2,13 +2,13 @@ import { RegistryError } from "../../core/errors.ts";
 import { refused } from "../model/errors.ts";
 import { parseOverlayPatch } from "../model/lifecycle.ts";
 import {
-  callerKey,
   canSee,
   GLOBAL_KEY,
   GLOBAL_OWNER,
   ownerKey,
   viewOf,
   writeRefusal,
+  writerKey,
 } from "../model/scope.ts";
 import { pageOf } from "../query/paging.ts";
 import { parseLimit } from "../query/query.ts";
@@ -31,7 +31,7 @@ export function withGlobalScope(store: DataStore): DataStore {
   }
 
   async function checkWriter(id: string, opts: ScopeOpts | undefined): Promise<void> {
-    const refusal = writeRefusal(callerKey(viewOf(opts)), GLOBAL_KEY);
+    const refusal = writeRefusal(writerKey(opts), GLOBAL_KEY);
     if (refusal) throw refused((await store.getLatest(id)) ? refusal : "unknown_app", id);
   }
 

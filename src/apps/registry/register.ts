@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { quote, RegistryError } from "../../core/errors.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { invalidArgument, refused } from "../model/errors.ts";
-import { callerKey, ownerKey, viewOf, writeRefusal } from "../model/scope.ts";
+import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
 import { bumpVersion, comparePrecedence } from "../model/semver.ts";
 import type {
   AppVersion,
@@ -17,9 +17,15 @@ import { checkSameApp, codeDiffers, type Importer, renumbered } from "./importer
 export async function storeVersion(
   store: DataStore,
   { version, code }: { version: AppVersion; code: StoredCode | undefined },
-  { owner, promote }: RegisterOpts,
+  { owner, promote, onlyIfRegistered }: RegisterOpts & { onlyIfRegistered?: boolean },
 ): Promise<RegisterResult> {
-  const result = await store.putVersion({ version, code, owner, promoteToLatestIfHigher: promote !== false });
+  const result = await store.putVersion({
+    version,
+    code,
+    owner,
+    onlyIfRegistered,
+    promoteToLatestIfHigher: promote !== false,
+  });
   return { ...result, codeChanged: !result.registered && !sameBehaviour(result.version, version) };
 }
 
@@ -45,7 +51,7 @@ export async function refresh(
   const app = await store.getLatest(id, { caller, unscoped, fresh: true });
   if (!app) throw refused("unknown_app", id);
   const { latest, owner } = app;
-  const refusal = writeRefusal(callerKey(viewOf({ caller, unscoped })), ownerKey(owner));
+  const refusal = writeRefusal(writerKey({ caller, unscoped }), ownerKey(owner));
   if (refusal) throw refused(refusal, id);
 
   const { version: found, code } = await importer.import(latest.sourceRef, owner);
@@ -65,7 +71,9 @@ export async function refresh(
     const version = renumbered(found, number);
     const taken =
       number === latest.version ? latest : await store.getVersion(id, number, { caller, unscoped });
-    const result = taken ? unchanged(taken, version) : await storeIfFree(store, { version, code }, { owner });
+    const result = taken
+      ? unchanged(taken, version)
+      : await storeIfFree(store, { version, code }, { owner, onlyIfRegistered: true });
     if (result && !result.codeChanged) {
       return { ...result, bumped: result.registered && number !== sourceVersion, sourceVersion };
     }

@@ -1,3 +1,5 @@
+import { RegistryError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
 import { integerOption } from "../../core/options.ts";
 import type { SourceOptions } from "../../loader/sources.ts";
 import type { LoadedApp, Maturity, Visibility } from "../../loader/types.ts";
@@ -98,16 +100,15 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
 
   return {
     async register(ref, opts = {}) {
-      checkOrigin(opts.origin ?? "local");
-      checkOwnerSupported(store, opts.owner);
+      checkRegistration(store, opts);
       return storeVersion(store, await importer.import(ref, opts.owner), opts);
     },
-    async registerPack(ref, opts) {
-      checkOwnerSupported(store, opts?.owner);
-      return importer.withSource(ref, opts?.owner, (source) => registerPack(store, importer, source, opts));
+    async registerPack(ref, opts = {}) {
+      checkRegistration(store, opts);
+      return importer.withSource(ref, opts.owner, (source) => registerPack(store, importer, source, opts));
     },
     async install(ref, opts = {}) {
-      checkOwnerSupported(store, opts.owner);
+      checkRegistration(store, opts);
       return importer.withSource(ref, opts.owner, (source) =>
         registerAppOrPack(store, importer, source, opts),
       );
@@ -129,4 +130,20 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     watch: (opts) => store.watch(opts),
     mayUseHostCapabilities,
   };
+}
+
+function checkRegistration(store: DataStore, opts: RegisterOpts): void {
+  if (!isRecord(opts as unknown)) throw invalidArgument("opts", "an object", opts);
+  // Ignoring one of these would publish a tenant's app to everyone.
+  const misplaced = ["caller", "tenant", "subject"].find(
+    (field) => opts.owner === undefined && field in opts,
+  );
+  if (misplaced) {
+    throw new RegistryError(
+      "invalid_query",
+      `Registering takes { owner: { tenant, subject } }, not ${misplaced}.`,
+    );
+  }
+  checkOrigin(opts.origin ?? "local");
+  checkOwnerSupported(store, opts.owner);
 }

@@ -37,6 +37,7 @@ export interface NewVersion {
   code: StoredCode | undefined;
   scope: string;
   promote: boolean;
+  mustExist: boolean;
 }
 
 /** The atomic steps. Arguments are already checked; `caller` and `scope` are scope keys. */

@@ -4,7 +4,7 @@ import { MAX_BUNDLE_BYTES } from "../../loader/limits.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { checkName, invalidArgument, refused } from "../model/errors.ts";
 import { parseOverlayPatch } from "../model/lifecycle.ts";
-import { callerKey, ownerKey, viewOf } from "../model/scope.ts";
+import { ownerKey, writerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
 import type {
   DataStore,
@@ -39,6 +39,7 @@ export class CatalogStore extends CatalogReader implements Required<DataStore> {
       code,
       scope,
       promote: input.promoteToLatestIfHigher !== false,
+      mustExist: input.onlyIfRegistered === true,
     });
     if (typeof outcome === "string") throw refused(outcome, version.id, version.version);
     const { existing, latestAdvanced } = outcome;
@@ -67,7 +68,7 @@ export class CatalogStore extends CatalogReader implements Required<DataStore> {
 
 function writerOf(id: string, opts: ScopeOpts | undefined): string {
   checkName("app id", id);
-  return callerKey(viewOf(opts));
+  return writerKey(opts);
 }
 
 /** `undefined` means all of them, and is given only where the caller clearly asked for that. */

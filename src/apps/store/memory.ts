@@ -31,9 +31,10 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
   protected readonly catalog = new LocalCatalog({ epoch: 0, get: (writeId) => this.#bodies.get(writeId) });
   #changedAtUs = 0;
 
-  async put({ version: body, code, scope, promote }: NewVersion) {
+  async put({ version: body, code, scope, promote, mustExist }: NewVersion) {
     const { id, version } = body;
     const known = this.#apps.get(id);
+    if (mustExist && known?.scope !== scope) return "unknown_app" as const;
     if (known && known.scope !== scope) return "id_taken" as const;
     const existing = this.#bodies.get(known?.releases.get(version)?.writeId ?? "");
     if (existing)

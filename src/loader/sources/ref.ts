@@ -33,10 +33,14 @@ export function isLocalRef(ref: string): boolean {
   return (SCHEME.exec(ref)?.[1] ?? "file") === "file";
 }
 
-export function parseRef(ref: unknown): SourceRef {
-  if (typeof ref !== "string" || ref === "") throw badRef(ref, `give ${FORMS}`);
+export function checkSpelling(ref: string): void {
   if (ref.length > MAX_REF_LENGTH) throw badRef(ref, `it is longer than ${MAX_REF_LENGTH} characters`);
   if (/[\p{Cc}\p{Cs}]/u.test(ref)) throw badRef(ref, "it holds a control character or a lone surrogate");
+}
+
+export function parseRef(ref: unknown): SourceRef {
+  if (typeof ref !== "string" || ref === "") throw badRef(ref, `give ${FORMS}`);
+  checkSpelling(ref);
   const [location, subPath = ""] = splitAt(ref, ref.indexOf("#"));
   const scheme = SCHEME.exec(location)?.[1];
   const rest = scheme ? location.slice(scheme.length + 1) : location;

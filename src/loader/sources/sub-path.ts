@@ -18,10 +18,15 @@ export function descend<Ref extends SourceRef>(ref: Ref, path: string): Ref {
   return { ...ref, subPath: subPath === "." ? "" : subPath };
 }
 
-/** Finds a ref's folder in `root`, which holds no links. */
-export function openFolder(ref: SourceRef, root: string): AppFolder & { ref: string } {
+/** Finds a ref's folder, at `path` from the folder `from` in `root`. Neither of those holds a link. */
+export function openFolder(
+  ref: SourceRef,
+  root: string,
+  from = root,
+  path = ref.subPath,
+): AppFolder & { ref: string } {
   return namingSource(ref, () => {
-    const found = findInside(root, root, ref.subPath);
+    const found = findInside(root, from, path);
     if (!found?.stats.isDirectory()) throw new SourceProblem(`it has no folder ${quote(ref.subPath)}`);
     return { ref: formatRef(ref), root, dir: found.path };
   });

@@ -21,7 +21,7 @@ export class RedisWriter implements RowWriter {
     this.#source = source;
   }
 
-  async put({ version: body, code, scope, promote }: NewVersion) {
+  async put({ version: body, code, scope, promote, mustExist }: NewVersion) {
     const { id, version } = body;
     const writeId = newId();
     const records = [encodeVersionRecord(body, writeId), encode(body), code ? encode([writeId, code]) : ""];
@@ -32,6 +32,7 @@ export class RedisWriter implements RowWriter {
         scope,
         promote ? "1" : "",
         ...records,
+        mustExist ? "1" : "",
       ]);
       if (status === "ok") return { latestAdvanced: values[0] === "1" };
       if (status !== "exists") return status as Refusal;
