@@ -10,15 +10,21 @@ function pauseAfter(failures: number): number {
   return Math.min(MIN_PAUSE_MS * 2 ** failures, MAX_PAUSE_MS) * (0.5 + Math.random() / 2);
 }
 
+/** A call's own time is up. That says nothing about the connection, which other calls share. */
+const OUT_OF_TIME = Symbol("out of time");
+const SILENT = "it does not answer";
+
 /** One connection, from dialling to its first fault. Nothing sent on it is ever sent again by ioredis. */
 class Session {
   /** Set once connected. */
   client: Redis | undefined;
+  readonly #dialsAt: number;
   readonly #ready: Promise<Redis>;
   readonly #ending = new AbortController();
   readonly #pending = new Set<(reason: unknown) => void>();
 
   constructor(endpoint: Endpoint, delayMs: number) {
+    this.#dialsAt = performance.now() + delayMs;
     this.#ready = this.#dial(endpoint, delayMs);
     this.#ready.catch((error) => this.end(error));
   }
@@ -27,10 +33,15 @@ class Session {
     return this.#ending.signal.aborted;
   }
 
-  /** Gives up after `patienceMs`, and takes the silence as the end of the connection. */
-  send<T>(command: (client: Redis) => Promise<T>, patienceMs: number): Promise<T> {
+  /** Gives up after `leftMs`. A silence of `silenceMs`, not counting the pause before dialling, ends the connection. */
+  send<T>(command: (client: Redis) => Promise<T>, leftMs: number, silenceMs: number): Promise<T> {
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => this.end(new Error("it does not answer")), patienceMs);
+      const patienceMs =
+        silenceMs + (this.client ? 0 : Math.max(0, Math.ceil(this.#dialsAt - performance.now())));
+      const timer =
+        patienceMs <= leftMs
+          ? setTimeout(() => this.end(new Error(SILENT)), patienceMs)
+          : setTimeout(() => fail(OUT_OF_TIME), leftMs);
       const release = () => {
         clearTimeout(timer);
         this.#pending.delete(fail);
@@ -80,32 +91,34 @@ export class Link {
   }
 
   /**
-   * Tries `command` until it succeeds or `timeoutMs` has passed, so it must be safe to repeat. The first
-   * attempt gets half of the time, which leaves the rest for a new connection if this one is silent.
+   * Tries `command` until it succeeds or `timeoutMs` has passed, so it must be safe to repeat. A connection
+   * that is silent for half of that time is dropped, which leaves the rest for a new one.
    */
   async call<T>(command: (client: Redis) => Promise<T>, timeoutMs: number, failFast = false): Promise<T> {
     const deadline = performance.now() + timeoutMs;
-    let patienceMs = Math.ceil(timeoutMs / 2);
-    for (let failures = 0; patienceMs > 0; failures++) {
+    const silenceMs = Math.ceil(timeoutMs / 2);
+    let problem: string | undefined;
+    for (let failures = 0, leftMs = Math.ceil(timeoutMs); leftMs > 0; failures++) {
       const session = this.#currentSession();
       try {
-        const value = await session.send(command, patienceMs);
+        const value = await session.send(command, leftMs, silenceMs);
         this.#sessionsSinceSuccess = 0;
         this.lastProblem = undefined;
         return value;
       } catch (error) {
-        const remedy = remedyFor(error);
+        // A timer can fire early, and no write may be given up before its deadline.
+        const remedy = error === OUT_OF_TIME ? "wait" : remedyFor(error);
         if (remedy === "give up") throw refusal(error);
-        this.lastProblem = safeMessage(error);
+        if (error !== OUT_OF_TIME) this.lastProblem = problem = safeMessage(error);
         if (remedy === "reconnect") session.end(error);
         // A system or TLS error: nothing listens there, or not what was expected.
         if (failFast && error instanceof Error && "code" in error) break;
         if (remedy === "wait")
           await sleep(Math.max(0, Math.min(pauseAfter(failures), deadline - performance.now())));
       }
-      patienceMs = Math.ceil(deadline - performance.now());
+      leftMs = Math.ceil(deadline - performance.now());
     }
-    throw unavailable(this.lastProblem ?? "it does not answer");
+    throw unavailable(problem ?? this.lastProblem ?? SILENT);
   }
 
   close(): void {

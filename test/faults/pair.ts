@@ -24,6 +24,12 @@ export function untilReplicated(primary: RedisServer, replicas = 1): Promise<voi
   });
 }
 
+export function untilAppendOnlyFileIsWritten(server: RedisServer): Promise<void> {
+  return until("the append-only file is written", async () =>
+    /aof_rewrite_in_progress:0\s+aof_rewrite_scheduled:0/.test(await ask(server, "INFO", "persistence")),
+  );
+}
+
 /** A primary and its Redis replica, both with an append-only file. Replication passes through a proxy. */
 export class Pair {
   primary: RedisServer;
@@ -73,9 +79,7 @@ export class Pair {
     await copyFile(file, join(primary.dir, "dump.rdb"));
     await primary.restart([...DURABLE, "--appendonly", "no"]);
     await ask(primary, "CONFIG", "SET", "appendonly", "yes");
-    await until("the append-only file is written", async () =>
-      /aof_rewrite_in_progress:0\s+aof_rewrite_scheduled:0/.test(await ask(primary, "INFO", "persistence")),
-    );
+    await untilAppendOnlyFileIsWritten(primary);
   }
 
   async stop(): Promise<void> {
