@@ -25,9 +25,13 @@ export function closed(): RegistryError {
   return new RegistryError("unavailable", "This store is closed. Connect a new one.", { retryable: false });
 }
 
-/** Replies that mean this connection leads to the wrong server. Redis 6.2 puts a script's in mid-message. */
-const WRONG_SERVER = /^(MOVED|UNBLOCKED) |\bREADONLY /;
-const PASSING = /^(ASK|TRYAGAIN|CLUSTERDOWN|LOADING|BUSY|MASTERDOWN|ERR max number of clients)|\bNOREPLICAS /;
+/**
+ * Replies that mean this connection leads to the wrong server: a primary that was demoted, or is cut off
+ * from its cluster and may have been replaced. Redis 6.2 puts a script's in mid-message.
+ */
+const WRONG_SERVER =
+  /^(MOVED|UNBLOCKED|CLUSTERDOWN|MASTERDOWN|ERR WAIT cannot be used with replica) |\bREADONLY /;
+const PASSING = /^(ASK|TRYAGAIN|LOADING|BUSY|ERR max number of clients)|\bNOREPLICAS /;
 
 /** What a failed attempt calls for. Anything but a reply from Redis means that the connection is lost. */
 export function remedyFor(error: unknown): "reconnect" | "wait" | "give up" {

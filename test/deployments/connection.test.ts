@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
-import { APP, latestOf, put } from "../../src/testing/fixtures.ts";
-import { openApps, proxyTo, server } from "./support.ts";
+import { APP, latestOf, put, refused } from "../../src/testing/fixtures.ts";
+import { ask } from "../faults/pair.ts";
+import { openApps, proxyTo, replicated, server } from "./support.ts";
 
 it("a busy store reconnects after an outage, though its older calls keep running out of time", async () => {
   const proxy = await proxyTo(await server());
@@ -21,4 +22,29 @@ it("a busy store reconnects after an outage, though its older calls keep running
   await sleep(500);
   proxy.heal();
   await expect.poll(() => outcomes.at(-1)).toBe("1.0.0");
+});
+
+it("a write whose primary is demoted before WAIT is unavailable, not refused", async () => {
+  const { primary, standbys } = await replicated();
+  const proxy = await proxyTo(primary);
+  const store = await openApps({ url: proxy.url, cache: false, timeoutMs: 2000 });
+  await put(store, APP);
+  const held = proxy.holdReply(APP);
+  const failure = refused("unavailable", put(store, APP, "2.0.0"));
+  await held;
+  await ask(standbys[0], "REPLICAOF", "NO", "ONE");
+  await ask(primary, "REPLICAOF", "127.0.0.1", standbys[0].port);
+  proxy.heal();
+  expect(await failure).toContain("may have landed");
+});
+
+it("a store leaves a demoted primary that refuses to serve stale data", async () => {
+  const [demoted, promoted] = [await server(["--replica-serve-stale-data", "no"]), await server()];
+  await put(await openApps({ url: promoted.url }), APP);
+  const proxy = await proxyTo(demoted);
+  const store = await openApps({ url: proxy.url, cache: false });
+  await ask(promoted, "ACL", "SETUSER", "default", "-psync", "-sync");
+  await ask(demoted, "REPLICAOF", "127.0.0.1", promoted.port);
+  proxy.redirect(promoted.port);
+  expect(await latestOf(store)).toBe("1.0.0");
 });
