@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { quote, RegistryError } from "../core/errors.ts";
+import { messageOf, quote, RegistryError } from "../core/errors.ts";
 import { integerOption, MAX_DELAY_MS } from "../core/options.ts";
 import { type Endpoint, type EndpointOptions, endpointOf } from "./endpoint.ts";
-import { unavailable } from "./errors.ts";
+import { remedyFor, unavailable } from "./errors.ts";
 import { Link } from "./link.ts";
 import {
   type Argument,
@@ -111,6 +112,7 @@ export class Connection {
     if (!this.#mayWrite) await this.#checkAccess();
     const keys = [...this.logKeys, this.key("results"), ...ownKeys];
     const operation = newId();
+    /** Those that Redis may have run, or may yet. */
     let sends = 0;
     try {
       // An expiry with time left means that Redis's clock was not where we thought; its reply corrects that.
@@ -119,16 +121,26 @@ export class Connection {
         sends = 0;
         const reply = await this.#writes.call(async (client) => {
           sends++;
-          const answer = this.#accept<Buffer[]>(
-            await evaluate(client, script, keys, [operation, deadlineUs, ...args]),
-          );
+          let answer: Reply<Buffer[]>;
+          try {
+            answer = this.#accept(await evaluate(client, script, keys, [operation, deadlineUs, ...args]));
+          } catch (error) {
+            if (remedyFor(error) !== "reconnect") sends--;
+            throw error;
+          }
           if (this.#minReplicas > 0) await this.#awaitReplicas(client, endsAt);
           return answer;
         }, endsAt - performance.now());
         if (reply.status !== "expired") return reply;
       }
       throw unavailable("the write reached it after its deadline");
-    } catch (error) {
+    } catch (failure) {
+      let error = failure;
+      if (sends > 0 && failure instanceof RegistryError && failure.code === "storage_error") {
+        // The refusal does not speak for an earlier send, which can land until the deadline.
+        await sleep(Math.max(0, endsAt - performance.now()) + 1);
+        error = unavailable(`it did not confirm the write (${messageOf(failure.cause ?? failure)})`);
+      }
       if (error instanceof RegistryError && error.retryable) {
         error.message += " The write may have landed, but cannot land later.";
       }

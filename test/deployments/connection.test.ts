@@ -48,3 +48,19 @@ it("a store leaves a demoted primary that refuses to serve stale data", async ()
   proxy.redirect(promoted.port);
   expect(await latestOf(store)).toBe("1.0.0");
 });
+
+it("once: a write whose repeat is refused does not claim that it never landed", async () => {
+  const redis = await server();
+  const proxy = await proxyTo(redis);
+  await ask(redis, "ACL", "SETUSER", "host", "on", ">first", "~*", "+@all");
+  const store = await openApps({
+    url: `redis://host:first@127.0.0.1:${proxy.port}`,
+    cache: false,
+    timeoutMs: 1000,
+  });
+  await put(store, APP);
+  await ask(redis, "ACL", "SETUSER", "host", "resetpass", ">second");
+  void proxy.loseReply(APP);
+  expect(await refused("unavailable", put(store, APP, "2.0.0"))).toMatch(/WRONGPASS.*may have landed/);
+  expect(await latestOf(await openApps({ url: redis.url }))).toBe("2.0.0");
+});
