@@ -172,7 +172,8 @@ export class Connection {
   }
 
   async #checkAccess(): Promise<void> {
-    const { values: denied } = await this.read("check-access", [], []);
+    const denied = (await this.read("check-access", [], [])).values.map(String);
+    if (this.#minReplicas > 0 && (await this.#countReplicas()) === undefined) denied.push("WAIT");
     if (denied.length > 0) {
       throw new RegistryError(
         "storage_error",
@@ -190,17 +191,17 @@ export class Connection {
 
     const hasReplicas = replication
       ? /^slave\d+:.*state=online/m.test(replication)
-      : await this.#waitSeesReplicas();
+      : Boolean(await this.#countReplicas());
     this.#minReplicas = integerOption("minReplicas", minReplicas, { fallback: hasReplicas ? 1 : 0 });
     if (this.#minReplicas > 0) this.#writes = this.openLink();
   }
 
-  /** Where INFO is denied, WAIT still counts the replicas. */
-  async #waitSeesReplicas(): Promise<boolean> {
+  /** Where INFO is denied, WAIT still counts the replicas. `undefined` if WAIT is denied. */
+  async #countReplicas(): Promise<number | undefined> {
     try {
-      return (await this.command((client) => client.wait(0, 1))) > 0;
+      return await this.command((client) => client.wait(0, 1));
     } catch (error) {
-      if (error instanceof RegistryError && error.code === "storage_error") return false;
+      if (error instanceof RegistryError && error.code === "storage_error") return undefined;
       throw error;
     }
   }
