@@ -80,14 +80,14 @@ export class Follower {
     ownKeys: readonly string[],
     args: readonly Argument[],
   ): Promise<Reply<Buffer[]>> {
-    let head: Position | undefined;
     this.#wroteAt = performance.now();
     try {
       const reply = await this.#connection.write(script, ownKeys, args);
-      head = reply.head;
+      if (reply.head.commit !== this.position.commit) this.lease.revoke();
       return reply;
-    } finally {
-      if (head?.commit !== this.position.commit) this.lease.revoke();
+    } catch (error) {
+      this.lease.suspend();
+      throw error;
     }
   }
 

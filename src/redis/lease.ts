@@ -11,6 +11,8 @@ export class Lease {
   #syncSentAt = performance.now();
   #expiresAt = Number.NEGATIVE_INFINITY;
   // Invariant: a sync sent at or before this time cannot renew the lease.
+  #suspendedAt = Number.NEGATIVE_INFINITY;
+  // Invariant: nor can one sent at or before this time be served in an outage.
   #revokedAt = Number.NEGATIVE_INFINITY;
 
   constructor({ maxStalenessMs, staleIfErrorMs }: Required<CacheOptions>) {
@@ -37,7 +39,7 @@ export class Lease {
 
   renew(syncSentAt: number): void {
     this.#syncSentAt = syncSentAt;
-    if (syncSentAt > this.#revokedAt) this.#expiresAt = syncSentAt + this.#maxStalenessMs;
+    if (syncSentAt > this.#suspendedAt) this.#expiresAt = syncSentAt + this.#maxStalenessMs;
   }
 
   /** Lets the lease run on through an outage, if it is `extendable`. The next renewal ends that. */
@@ -47,9 +49,15 @@ export class Lease {
     return true;
   }
 
+  /** The mirror may be behind: reads wait for a new sync, but may do without it in an outage. */
+  suspend(): void {
+    this.#suspendedAt = performance.now();
+    this.#expiresAt = Number.NEGATIVE_INFINITY;
+  }
+
   /** The mirror is known to be behind: only a sync sent from now on makes it usable again. */
   revoke(): void {
-    this.#revokedAt = performance.now();
-    this.#expiresAt = Number.NEGATIVE_INFINITY;
+    this.suspend();
+    this.#revokedAt = this.#suspendedAt;
   }
 }

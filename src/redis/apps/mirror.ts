@@ -74,7 +74,7 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
   follow() {
     const sinceUs = watchStartUs(this.#connection);
     // The watcher skips changes from before its call, so reads after the call must not lack them.
-    this.#lease.revoke();
+    this.#lease.suspend();
     return { feed: this.#feed, sinceUs };
   }
 
