@@ -64,10 +64,16 @@ function isCluster(client: Redis | Cluster): client is Cluster {
 /** A registry lies in one slot, so Cluster is needed only to find its owner, and WAIT reaches the right node. */
 function slotOwnerEndpoint(template: Cluster, slot: number, own: ReturnType<typeof ownOptions>): Endpoint {
   let knownNodes: ClusterNode[] = [];
+  let startsFromSeeds = true;
   return async (signal) => {
-    const cluster = template.duplicate(knownNodes, { lazyConnect: true, clusterRetryStrategy: null });
-    // After a failure the next attempt starts from the host's own seed nodes.
-    knownNodes = [];
+    const cluster = template.duplicate(startsFromSeeds ? [] : knownNodes, {
+      lazyConnect: true,
+      clusterRetryStrategy: null,
+      enableReadyCheck: false,
+      slotsRefreshTimeout: own.sentinelCommandTimeout,
+    });
+    // Failed attempts take turns: the host's seed nodes may be dead, and all known ones may have moved.
+    startsFromSeeds = !startsFromSeeds;
     const hangUp = () => cluster.disconnect();
     signal.addEventListener("abort", hangUp);
     let cause: unknown;
@@ -77,6 +83,7 @@ function slotOwnerEndpoint(template: Cluster, slot: number, own: ReturnType<type
     try {
       await cluster.connect().catch((error) => Promise.reject(cause ?? error));
       knownNodes = cluster.nodes().map(({ options }) => ({ host: options.host, port: options.port }));
+      startsFromSeeds = false;
       const address = cluster.slots[slot]?.[0];
       const owner = cluster.nodes().find(({ options }) => `${options.host}:${options.port}` === address);
       if (!owner) throw new Error(`no node of the cluster serves slot ${slot}`);
