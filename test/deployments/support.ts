@@ -83,7 +83,7 @@ export async function expectBothRegistriesWork(writer, reader = writer) {
 
 /** Runs `scenario` under the fault run's traffic, and expects a history with no violation. */
 export async function expectGuaranteesHold(options, scenario: (fleet: Fleet) => Promise<void>) {
-  const fleet = new Fleet(1, () => options);
+  const fleet = new Fleet(1, () => ({ timeoutMs: 3000, ...options }));
   onTestFinished(() => fleet.kill());
   await fleet.recovered();
   await scenario(fleet);

@@ -1,0 +1,58 @@
+import { cp, mkdtemp, readdir, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, it, onTestFinished } from "vitest";
+import { APP, latestOf, listed, OTHER, outwait, put } from "../../src/testing/fixtures.ts";
+import { ask, untilAppendOnlyFileIsWritten } from "../faults/pair.ts";
+import { createEntry, entryIds, openApps, openEntries, proxyTo, server } from "./support.ts";
+
+const MAX_STALENESS_MS = 100;
+
+it.each([
+  ["an RDB dump", [], (redis) => ask(redis, "SAVE")],
+  ["an append-only file", ["--appendonly", "yes", "--appendfsync", "always"], untilAppendOnlyFileIsWritten],
+])("monotonic: live replicas follow a restore of %s, though revisions repeat", async (_, args, settle) => {
+  const redis = await server(args);
+  const proxy = await proxyTo(redis);
+  const open = (url) => {
+    const options = { url, cache: { maxStalenessMs: MAX_STALENESS_MS } };
+    return Promise.all([openApps(options), openEntries(options)]);
+  };
+  const [[store, entries], [cutOff, cutOffEntries]] = [await open(redis.url), await open(proxy.url)];
+  await put(store, APP);
+  await createEntry(entries, "app:kept");
+
+  const backup = await mkdtemp(join(tmpdir(), "hotshelf-backup-"));
+  onTestFinished(() => rm(backup, { recursive: true }));
+  await settle(redis);
+  await cp(redis.dir, backup, { recursive: true });
+
+  await put(store, APP, "2.0.0", { description: "Lost" });
+  await put(store, OTHER);
+  const lost = await createEntry(entries, "app:lost");
+  await expect.poll(() => listed(cutOff)).toEqual([APP, OTHER]);
+  const before = await cutOffEntries.snapshot();
+  const watcher = cutOff.watch();
+  proxy.refuse();
+
+  await redis.kill();
+  for (const name of await readdir(redis.dir)) await rm(join(redis.dir, name), { recursive: true });
+  await cp(backup, redis.dir, { recursive: true });
+  await redis.restart();
+  await outwait(MAX_STALENESS_MS);
+  expect([await listed(store), await latestOf(store)]).toEqual([[APP], "1.0.0"]);
+  expect(await entryIds(entries)).toEqual(["app:kept"]);
+
+  // The replica that was cut off finds the same revisions and version numbers, with other content.
+  const { version } = await put(store, APP, "2.0.0", { description: "New" });
+  await store.patchOverlay(APP, { maturity: "beta" });
+  expect((await createEntry(entries, "app:new")).id).toBe(lost.id);
+  proxy.heal();
+  expect((await cutOff.listLatest()).items).toMatchObject([
+    { latest: version, overlay: { maturity: "beta" } },
+  ]);
+  expect((await watcher.next()).value).toEqual({ type: "reset" });
+  expect(await entryIds(cutOffEntries)).toEqual(["app:kept", "app:new"]);
+  await expect(before.changes().delete("app:kept").apply()).rejects.toMatchObject({ code: "CONFLICT" });
+  expect(await cutOff.verify()).toEqual([]);
+});
