@@ -18,13 +18,14 @@ const SILENT = "it does not answer";
 class Session {
   /** Set once connected. */
   client: Redis | undefined;
-  readonly #dialsAt: number;
+  /** The time of the last reply; before the first, the time of dialling. */
+  #heardAt: number;
   readonly #ready: Promise<Redis>;
   readonly #ending = new AbortController();
   readonly #pending = new Set<(reason: unknown) => void>();
 
   constructor(endpoint: Endpoint, delayMs: number) {
-    this.#dialsAt = performance.now() + delayMs;
+    this.#heardAt = performance.now() + delayMs;
     this.#ready = this.#dial(endpoint, delayMs);
     this.#ready.catch((error) => this.end(error));
   }
@@ -33,15 +34,24 @@ class Session {
     return this.#ending.signal.aborted;
   }
 
-  /** Gives up after `leftMs`. A silence of `silenceMs`, not counting the pause before dialling, ends the connection. */
-  send<T>(command: (client: Redis) => Promise<T>, leftMs: number, silenceMs: number): Promise<T> {
+  /** Gives up at `deadline`, and takes `silenceMs` without any reply as the end of the connection. */
+  send<T>(command: (client: Redis) => Promise<T>, deadline: number, silenceMs: number): Promise<T> {
     return new Promise((resolve, reject) => {
-      const patienceMs =
-        silenceMs + (this.client ? 0 : Math.max(0, Math.ceil(this.#dialsAt - performance.now())));
-      const timer =
-        patienceMs <= leftMs
-          ? setTimeout(() => this.end(new Error(SILENT)), patienceMs)
-          : setTimeout(() => fail(OUT_OF_TIME), leftMs);
+      const sentAt = performance.now();
+      let timer: NodeJS.Timeout;
+      // Judged after the sockets' turn, because a reply may have come while the event loop was held up.
+      const judgeIn = (delayMs: number) => {
+        timer = setTimeout(setImmediate, Math.max(1, Math.ceil(delayMs)), judge);
+      };
+      const judge = () => {
+        if (!this.#pending.has(fail)) return;
+        const now = performance.now();
+        const silentAt = Math.max(sentAt, this.#heardAt) + silenceMs;
+        if (now >= silentAt) this.end(new Error(SILENT));
+        else if (now >= deadline) fail(OUT_OF_TIME);
+        else judgeIn(Math.min(silentAt, deadline) - now);
+      };
+      judgeIn(Math.min(silenceMs, deadline - sentAt));
       const release = () => {
         clearTimeout(timer);
         this.#pending.delete(fail);
@@ -52,6 +62,7 @@ class Session {
       };
       this.#pending.add(fail);
       (this.client ? command(this.client) : this.#ready.then(command)).then((value) => {
+        this.#heardAt = performance.now();
         release();
         resolve(value);
       }, fail);
@@ -98,25 +109,24 @@ export class Link {
     const deadline = performance.now() + timeoutMs;
     const silenceMs = Math.ceil(timeoutMs / 2);
     let problem: string | undefined;
-    for (let failures = 0, leftMs = Math.ceil(timeoutMs); leftMs > 0; failures++) {
+    for (let failures = 0; failures === 0 || performance.now() < deadline; failures++) {
       const session = this.#currentSession();
       try {
-        const value = await session.send(command, leftMs, silenceMs);
+        const value = await session.send(command, deadline, silenceMs);
         this.#sessionsSinceSuccess = 0;
         this.lastProblem = undefined;
         return value;
       } catch (error) {
-        // A timer can fire early, and no write may be given up before its deadline.
-        const remedy = error === OUT_OF_TIME ? "wait" : remedyFor(error);
+        if (error === OUT_OF_TIME) break;
+        const remedy = remedyFor(error);
         if (remedy === "give up") throw refusal(error);
-        if (error !== OUT_OF_TIME) this.lastProblem = problem = safeMessage(error);
+        this.lastProblem = problem = safeMessage(error);
         if (remedy === "reconnect") session.end(error);
         // A system or TLS error: nothing listens there, or not what was expected.
         if (failFast && error instanceof Error && "code" in error) break;
         if (remedy === "wait")
           await sleep(Math.max(0, Math.min(pauseAfter(failures), deadline - performance.now())));
       }
-      leftMs = Math.ceil(deadline - performance.now());
     }
     throw unavailable(problem ?? this.lastProblem ?? SILENT);
   }

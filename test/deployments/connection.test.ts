@@ -1,5 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
+import { Connection } from "../../src/redis/connection.ts";
 import { APP, latestOf, put, refused } from "../../src/testing/fixtures.ts";
 import { ask } from "../faults/pair.ts";
 import { openApps, proxyTo, replicated, server } from "./support.ts";
@@ -63,4 +64,24 @@ it("once: a write whose repeat is refused does not claim that it never landed", 
   void proxy.loseReply(APP);
   expect(await refused("unavailable", put(store, APP, "2.0.0"))).toMatch(/WRONGPASS.*may have landed/);
   expect(await latestOf(await openApps({ url: redis.url }))).toBe("2.0.0");
+});
+
+it("a connection that works through a long queue is not taken for silent", async () => {
+  const connection = await Connection.open({ url: (await server()).url, timeoutMs: 4000 }, "apps");
+  onTestFinished(() => connection.close());
+  let sends = 0;
+  const slow = (client) => client.blpop(`nothing${sends++}`, 0.25);
+  await Promise.all(Array.from({ length: 9 }, () => connection.command(slow)));
+  expect(sends).toBe(9);
+});
+
+it("a reply that came while the event loop was blocked still counts", async () => {
+  const store = await openApps({ url: (await server()).url, cache: false, timeoutMs: 1000 });
+  await put(store, APP);
+  await latestOf(store);
+  await nextTurn();
+  const read = latestOf(store);
+  await new Promise((resolve) => process.nextTick(resolve));
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+  expect(await read).toBe("1.0.0");
 });
