@@ -12,8 +12,8 @@ import { repositoryRoot, startRedis } from "../support/index.ts";
 const ROUND_MS = 20;
 const LIVE_APPS = 200;
 const SAMPLES = 30;
-/** A leak of 100 bytes a round exceeds this in a ten-minute run. */
-const MAX_GROWTH_MIB = 0.9;
+/** A leak of 100 bytes a round exceeds this in a run of 20,000 rounds. */
+const MAX_GROWTH_MIB = 0.5;
 
 const { values } = parseArgs({ options: { minutes: { type: "string", default: "10" } } });
 const durationMs = Number(values.minutes) * 60_000;
@@ -92,12 +92,12 @@ await server.stop();
 console.log(`${events} changes. Left after removing every app:`, { ...left, apps, cacheBytes });
 assert.equal(left.bodies, 0, "Bodies are left in Redis.");
 assert(Object.values(left).every((count) => count === 0) && apps + cacheBytes === 0, "Data is left.");
-// The first third is for the change log and the caches to fill.
+// The first third is for the change log and the caches to fill. Indexes compact now and then, hence the lowest.
 for (const name of ["heap", "redis"]) {
   const [middle, last] = [1, 2].map((third) => {
     const sizes = samples.slice((third * SAMPLES) / 3, ((third + 1) * SAMPLES) / 3).map((each) => each[name]);
-    return sizes.sort((a, b) => a - b)[SAMPLES / 6];
+    return Math.min(...sizes);
   });
-  console.log(`${name}: median ${middle.toFixed(2)} MiB in the middle third, ${last.toFixed(2)} in the last`);
+  console.log(`${name}: lowest ${middle.toFixed(2)} MiB in the middle third, ${last.toFixed(2)} in the last`);
   assert(last - middle < MAX_GROWTH_MIB, `${name} memory does not level off.`);
 }
