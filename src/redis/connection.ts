@@ -24,6 +24,8 @@ export interface ConnectionOptions extends EndpointOptions {
   minReplicas?: number;
 }
 
+const REPLICA_PROBE_MS = 250;
+
 /** One registry's way to Redis: its keys, scripts that read, and writes that run exactly once. */
 export class Connection {
   readonly timeoutMs: number;
@@ -173,7 +175,7 @@ export class Connection {
 
   async #checkAccess(): Promise<void> {
     const denied = (await this.read("check-access", [], [])).values.map(String);
-    if (this.#minReplicas > 0 && (await this.#countReplicas()) === undefined) denied.push("WAIT");
+    if (this.#minReplicas > 0 && (await this.#countReplicas(0)) === undefined) denied.push("WAIT");
     if (denied.length > 0) {
       throw new RegistryError(
         "storage_error",
@@ -191,15 +193,19 @@ export class Connection {
 
     const hasReplicas = replication
       ? /^slave\d+:.*state=online/m.test(replication)
-      : Boolean(await this.#countReplicas());
+      : Boolean(await this.#countReplicas(1));
     this.#minReplicas = integerOption("minReplicas", minReplicas, { fallback: hasReplicas ? 1 : 0 });
     if (this.#minReplicas > 0) this.#writes = this.openLink();
   }
 
-  /** Where INFO is denied, WAIT still counts the replicas. `undefined` if WAIT is denied. */
-  async #countReplicas(): Promise<number | undefined> {
+  /**
+   * Where INFO is denied, WAIT still counts the replicas: those that have caught up, so on a busy primary it
+   * must wait for one. `undefined` if WAIT is denied.
+   */
+  async #countReplicas(awaited: number): Promise<number | undefined> {
+    const waitMs = Math.ceil(Math.min(this.timeoutMs / 4, REPLICA_PROBE_MS));
     try {
-      return await this.command((client) => client.wait(0, 1));
+      return await this.command((client) => client.wait(awaited, waitMs));
     } catch (error) {
       if (error instanceof RegistryError && error.code === "storage_error") return undefined;
       throw error;

@@ -42,6 +42,7 @@ describe("minReplicas", () => {
       onTestFinished(() => warn.mockRestore());
       const { primary, standbys } = await replicated();
       await ask(primary, "ACL", "SETUSER", "default", rule);
+      await ask(primary, "SET", "not yet acknowledged by the Redis replica", "");
       const options = { url: primary.url, timeoutMs: 1000 };
       const [store, entries] = [await openApps(options), await openEntries(options)];
       const careless = await openApps({ ...options, minReplicas: 0 });
