@@ -27,7 +27,7 @@ const TINY_SCALE: typeof REAL_SCALE = {
 
 export const MODES = {
   short: { sizes: [USUAL_APPS], effort: { rounds: 5, turnMs: 60 }, scale: REAL_SCALE },
-  full: { sizes: [247, USUAL_APPS, MANY_APPS], effort: { rounds: 5, turnMs: 60 }, scale: REAL_SCALE },
+  full: { sizes: [247, USUAL_APPS, MANY_APPS], effort: { rounds: 5, turnMs: 40 }, scale: REAL_SCALE },
   smoke: { sizes: [247], effort: { rounds: 1, turnMs: 8 }, scale: TINY_SCALE },
 };
 

@@ -15,7 +15,8 @@ export function workingIds({ catalog }: Context): string[] {
 }
 
 export function workingSetNotes({ apps }: Context): string[] {
-  const note = `In a larger catalog, warm cases read about ${WORKING_SET.toLocaleString("en-US")} apps, spread over it.`;
+  const count = WORKING_SET.toLocaleString("en-US");
+  const note = `Warm cases read about ${count} apps, spread over the catalog. The caching rivals hold only those.`;
   return apps > WORKING_SET ? [note] : [];
 }
 

@@ -88,6 +88,9 @@ export async function run(context: Context): Promise<void> {
           { name: "hotshelf", call: (query) => registry.listSummaries(query), counters },
           { name: "scan", call: (query) => scan.list(query), versus: faster() },
         ],
+        notes: what.startsWith("counts")
+          ? ["There is a rare category for every ten apps, and counts name them all."]
+          : [],
       }),
     );
   }
