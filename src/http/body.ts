@@ -20,8 +20,9 @@ export async function readBody(
       body = JSON.parse((await context.req.text()) || "{}");
     });
   } catch (error) {
-    // What is left is a syntax error or a broken-off upload.
     if (error instanceof HttpError) throw error;
+    const problem = error instanceof SyntaxError ? `is not JSON: ${error.message}` : "broke off";
+    throw new HttpError("invalid_body", `The request's body ${problem}.`);
   }
   if (!isRecord(body)) throw new HttpError("invalid_body", "The request's body must be a JSON object.");
   const stray = Object.keys(body).find((field) => !fields.includes(field));

@@ -2,26 +2,25 @@ import { quote } from "../core/errors.ts";
 import { type ListQuery, MAX_IDS_PER_QUERY } from "../index.ts";
 import { HttpError } from "./errors.ts";
 
-type Parameters = Record<string, string | undefined>;
-
 /** Gives the parameters their types. The registry checks the values. */
-export function parseListQuery(parameters: Parameters): ListQuery {
-  const { q, category, maturity, visibility, ids, sort, limit, cursor } = parameters;
-  refuseUnsupported(parameters);
+export function parseListQuery(parameters: URLSearchParams): ListQuery {
+  // A form sends its empty fields too. Only `ids=` means something: the empty set.
+  const given = (name: string) => parameters.get(name) || undefined;
+  const [ids, limit] = [parameters.get("ids"), given("limit")];
+  refuseUnsupported(given);
   if (limit && !/^-?\d+$/.test(limit)) {
     throw new HttpError("invalid_query", `limit must be a whole number, not ${quote(limit)}.`);
   }
-  // A form sends its empty fields too. Only `ids=` means something: the empty set.
   return {
-    q,
-    category: category || undefined,
-    interface: parameters.interface || undefined,
-    maturity: maturity || undefined,
-    visibility: visibility ? visibility.split(",") : undefined,
-    ids: ids === undefined ? undefined : parseIds(ids),
-    sort: sort || undefined,
-    limit: limit ? Number(limit) : undefined,
-    cursor: cursor || undefined,
+    q: given("q"),
+    category: given("category"),
+    interface: given("interface"),
+    maturity: given("maturity"),
+    visibility: given("visibility")?.split(","),
+    ids: ids === null ? undefined : parseIds(ids),
+    sort: given("sort"),
+    limit: limit && Number(limit),
+    cursor: given("cursor"),
   } as ListQuery;
 }
 
@@ -33,9 +32,10 @@ function parseIds(list: string): string[] {
 }
 
 /** Ignoring one of these would answer another question than the one asked. */
-function refuseUnsupported({ snapshot, cursor, offset, managed }: Parameters): void {
-  if (snapshot) {
-    const code = cursor ? "invalid_cursor" : "unknown_snapshot";
+function refuseUnsupported(given: (name: string) => string | undefined): void {
+  const [offset, managed] = [given("offset"), given("managed")];
+  if (given("snapshot")) {
+    const code = given("cursor") ? "invalid_cursor" : "unknown_snapshot";
     throw new HttpError(code, "This server keeps no frozen listings. Page with cursor alone.");
   }
   if (offset && offset !== "0") throw new HttpError("invalid_query", "Page with cursor, not with offset.");

@@ -25,9 +25,12 @@ export function readRoutes(registry: Registry): Record<string, Route> {
 
   return {
     "/apps": async ({ req }, scope) => {
-      const parameters = req.query();
-      const page = await registry.list(parseListQuery(parameters), readOpts(scope, parameters.fresh));
-      return taggedReply(req.raw, encodePage("apps", page.items.map(encodeSummary), page.nextCursor));
+      const parameters = parametersOf(req.url);
+      const page = await registry.list(
+        parseListQuery(parameters),
+        readOpts(scope, parameters.get("fresh") ?? undefined),
+      );
+      return taggedReply(req.raw, encodePage(page.items.map(encodeSummary), page.nextCursor));
     },
     "/apps/:id": aboutApp(encodeDetail),
     "/apps/:id/auths": aboutApp(({ latest }) => encode({ auths: latest.auth })),
@@ -48,4 +51,10 @@ export function readRoutes(registry: Registry): Record<string, Route> {
 
 function readOpts(scope: ScopeOpts, fresh: string | undefined): ReadOpts {
   return fresh === undefined || fresh === "false" || fresh === "0" ? scope : { ...scope, fresh: true };
+}
+
+/** Quicker than parsing the whole URL, or than Hono's `query()` for all parameters. */
+function parametersOf(url: string): URLSearchParams {
+  const start = url.indexOf("?");
+  return new URLSearchParams(start < 0 ? undefined : url.slice(start));
 }

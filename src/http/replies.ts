@@ -17,9 +17,9 @@ export function encode(value: unknown): Encoded {
   return withHash(encoder.encode(JSON.stringify(value)));
 }
 
-/** For a value that is joined to others. Text in ASCII takes one byte a character, and is copied as it is. */
+/** A comma and a value, for a page. Text in ASCII takes one byte a character, and is copied as it is. */
 export function encodeItem(value: unknown): Encoded<string> {
-  return withHash(Buffer.from(asciiJson(value)).toString("latin1"));
+  return withHash(Buffer.from(`,${asciiJson(value)}`).toString("latin1"));
 }
 
 function asciiJson(value: unknown): string {
@@ -53,22 +53,20 @@ export function remembering<T extends object, E extends Encoded>(
 }
 
 /**
- * `{ [name]: items, nextCursor }`, hashed from the items' hashes. It is text because a new buffer for
- * each page lies outside the heap, and enough of those make V8 collect the whole mirror.
+ * `{ apps, nextCursor }`, hashed from the items' hashes. It is text because that costs less than a
+ * new buffer for each page.
  */
-export function encodePage(name: string, items: readonly Encoded<string>[], nextCursor?: string): Encoded {
+export function encodePage(items: readonly Encoded<string>[], nextCursor: string | undefined): Encoded {
   const end = nextCursor === undefined ? "]}" : `],"nextCursor":${asciiJson(nextCursor)}}`;
-  let body = `{"${name}":[`;
-  let separator = "";
+  let list = "";
   let high = items.length;
   let low = crc32(end);
   for (const item of items) {
-    body += separator + item.body;
-    separator = ",";
+    list += list === "" ? item.body.slice(1) : item.body;
     high = mix(high, item.high);
     low = mix(low, item.low);
   }
-  return { body: body + end, high, low };
+  return { body: `{"apps":[${list}${end}`, high, low };
 }
 
 function mix(state: number, word: number): number {

@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
 import { invalidArgument } from "../apps/model/errors.ts";
+import { OVERLAY_FIELDS } from "../apps/model/lifecycle.ts";
 import { stopOnOutage } from "../apps/registry/stop-on-outage.ts";
 import { integerOption } from "../core/options.ts";
 import type { PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
-import { forClient } from "./errors.ts";
+import { forClient, HttpError } from "./errors.ts";
 import { confine } from "./import-root.ts";
 import { jsonReply } from "./replies.ts";
 import { registration } from "./shapes.ts";
@@ -56,7 +57,10 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
   };
 
   const setLifecycle: Route = async (context, scope) => {
-    const patch = await readBody(context, ["maturity", "visibility", "successor"], maxBytes);
+    const patch = await readBody(context, OVERLAY_FIELDS, maxBytes);
+    if (Object.keys(patch).length === 0) {
+      throw new HttpError("invalid_body", `Give at least one of ${OVERLAY_FIELDS.join(", ")}.`);
+    }
     return jsonReply({
       overlay: await registry.setLifecycle(context.req.param("id") as string, patch, scope),
     });

@@ -87,6 +87,7 @@ it("atomic: a lifecycle patch with one bad field changes nothing, and null clear
   const { store, registry, call, refusal } = setUp();
   await put(store, APP);
   expect(await refusal(LIFECYCLE, { json: { maturity: "beta", successor: "?" } })).toBe("400 invalid_query");
+  expect(await refusal(LIFECYCLE)).toBe("400 invalid_body");
   expect((await registry.get(APP)).overlay).toEqual({});
   await call(LIFECYCLE, { json: { maturity: "deprecated", successor: OTHER } });
   expect((await call(LIFECYCLE, { json: { maturity: null } })).body).toEqual({
