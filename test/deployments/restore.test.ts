@@ -2,9 +2,9 @@ import { cp, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import { APP, latestOf, listed, OTHER, outwait, put } from "../../src/testing/fixtures.ts";
+import { APP, appVersion, latestOf, listed, OTHER, outwait, put } from "../../src/testing/fixtures.ts";
 import { ask, untilAppendOnlyFileIsWritten } from "../faults/pair.ts";
-import { createEntry, entryIds, openApps, openEntries, proxyTo, server } from "./support.ts";
+import { client, createEntry, entryIds, openApps, openEntries, proxyTo, server } from "./support.ts";
 
 const MAX_STALENESS_MS = 100;
 
@@ -55,4 +55,26 @@ it.each([
   expect(await entryIds(cutOffEntries)).toEqual(["app:kept", "app:new"]);
   await expect(before.changes().delete("app:kept").apply()).rejects.toMatchObject({ code: "CONFLICT" });
   expect(await cutOff.verify()).toEqual([]);
+});
+
+it("immutable: a version that is lost and comes back during a load is not taken for one without code", async () => {
+  const redis = await server();
+  const proxy = await proxyTo(redis);
+  const store = await openApps({ url: proxy.url });
+  const code = { bundle: "export default {};" };
+  const { version } = await store.putVersion({ version: appVersion(APP), code });
+  await latestOf(store);
+  const ref = await store.locate(APP, undefined);
+
+  // What a load meets when a failover drops a write, and the writer sends it again.
+  const admin = client({ port: redis.port });
+  const field = ["hotshelf:{hotshelf}:apps:code", ref.writeId] as const;
+  const record = await admin.hgetBuffer(...field);
+  await admin.hdel(...field);
+  const held = proxy.holdReply(ref.writeId);
+  const loading = store.getCode(ref);
+  await held;
+  await admin.hset(...field, record);
+  proxy.heal();
+  expect(await loading).toEqual({ version, code });
 });

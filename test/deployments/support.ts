@@ -21,6 +21,10 @@ export async function replicated(count = 1) {
   const follow = () => server(["--replicaof", "127.0.0.1", String(primary.port)]);
   const standbys = await Promise.all(Array.from({ length: count }, follow));
   await untilReplicated(primary, count);
+  // A Redis replica is online a moment before writes reach it.
+  const admin = client({ port: primary.port });
+  await admin.set("first write", "");
+  await admin.wait(count, 0);
   return { primary, standbys };
 }
 

@@ -117,14 +117,18 @@ export class CatalogReader {
   }
 
   async getCode(ref: VersionRef): Promise<{ version: AppVersion; code?: StoredCode } | undefined> {
-    const [[version], code] = await Promise.all([this.#source.bodies([ref]), this.#source.code(ref)]);
-    if (version && code) return { version, code };
-    // Either this version has no code, or it was removed while its body stayed in a cache.
-    await this.#source.catchUp(true);
-    const row = await this.#source.rowWithVersions(ref.id, viewOf({ unscoped: true }), ref.version);
-    if (row?.versions?.get(ref.version)?.writeId !== ref.writeId) return undefined;
-    if (!version) throw lostBody(ref);
-    return { version };
+    // It takes two misses to show that there is no code: a write that a failover drops can be sent again.
+    for (let misses = 1; ; misses++) {
+      const [[version], code] = await Promise.all([this.#source.bodies([ref]), this.#source.code(ref)]);
+      if (version && code) return { version, code };
+      // Either this version has no code, or it was removed while its body stayed in a cache.
+      await this.#source.catchUp(true);
+      const row = await this.#source.rowWithVersions(ref.id, viewOf({ unscoped: true }), ref.version);
+      if (row?.versions?.get(ref.version)?.writeId !== ref.writeId) return undefined;
+      if (misses === 1) continue;
+      if (!version) throw lostBody(ref);
+      return { version };
+    }
   }
 
   watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent> {
