@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { invalidArgument } from "../apps/model/errors.ts";
 import { OVERLAY_FIELDS } from "../apps/model/lifecycle.ts";
-import { stopOnOutage } from "../apps/registry/stop-on-outage.ts";
 import { integerOption } from "../core/options.ts";
 import type { PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
@@ -33,7 +32,6 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
       owner: caller,
       paths: paths as PackOpts["paths"],
       promote,
-      onProgress: stopOnOutage,
     });
     if (!("pack" in result)) return jsonReply(registration(result));
     return jsonReply({ ...result, results: result.results.map(packEntry) });

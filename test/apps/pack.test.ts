@@ -1,10 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished } from "vitest";
 import { createRegistry } from "../../src/index.ts";
 import { ACME, idsOf, refused } from "../../src/testing/fixtures.ts";
+import { redisUrl, startProxy } from "../support/index.ts";
 import { temporaryFolder, writeApp } from "./support/folders.ts";
-import { STORES } from "./support/stores.ts";
+import { connect, STORES } from "./support/stores.ts";
 
 /** A pack with these entries, in a folder that holds the apps `app.a`, `app.b` and `app.c`. */
 function writePack(apps, dir = temporaryFolder()) {
@@ -96,4 +97,13 @@ it("a pack from the host's own resolver gives references that the resolver can r
     { error: { code: "invalid_query" } },
   ]);
   expect(await registry.refresh("app.a")).toMatchObject({ registered: false });
+});
+
+it("an outage fails the pack at once, instead of entry by entry", async () => {
+  const proxy = await startProxy(Number(new URL(redisUrl()).port));
+  onTestFinished(() => proxy.close());
+  const registry = createRegistry({ store: await connect({ url: proxy.url, timeoutMs: 1000 }) });
+  const pack = writePack([{ path: "./a" }, { path: "./b" }, { path: "./c" }]);
+  const installing = registry.registerPack(pack, { onProgress: () => proxy.refuse() });
+  expect(await refused("unavailable", installing)).toContain("entry 2 of 3");
 });

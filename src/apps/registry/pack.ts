@@ -45,6 +45,13 @@ export async function registerPack(
           (result) => ({ path, ok: true, result }),
           (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
         );
+      // An outage is no entry's fault, and each of the rest would wait out the whole timeout.
+      if (!entry.ok && entry.error.code === "unavailable") {
+        throw new RegistryError(
+          "unavailable",
+          `Stopped at entry ${index + 1} of ${entries.length}. ${entry.error.message}`,
+        );
+      }
       results.push(entry);
       onProgress?.({ done: results.length, total: entries.length, entry });
     }

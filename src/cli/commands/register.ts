@@ -1,4 +1,3 @@
-import { stopOnOutage } from "../../apps/registry/stop-on-outage.ts";
 import type { PackResult, RefreshOpts, RegisterResult } from "../../index.ts";
 import { withRegistry } from "../connect.ts";
 import { EXIT_FAILED } from "../failure.ts";
@@ -17,10 +16,7 @@ export async function register(
         owner: caller,
         paths: options.path,
         promote: options.promote,
-        onProgress(step) {
-          progress.update(step.done, step.total);
-          stopOnOutage(step);
-        },
+        onProgress: ({ done, total }) => progress.update(done, total),
       }),
     ),
   );
