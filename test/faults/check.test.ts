@@ -99,6 +99,7 @@ const CASES = {
     "a value that nobody wrote": (bad) => [write(0, "old"), read(10, bad ? "other" : "old")],
   },
   "clean failure": {
+    "a read that a full server refused": (bad) => [call(0, { outcome: "full", ...(!bad && { writes: {} }) })],
     "an error that no fault excuses": (bad) => [call(0, { outcome: bad ? "failed" : "unknown" })],
   },
 };

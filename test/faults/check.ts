@@ -43,7 +43,9 @@ export function check({ operations, rewinds }: History): Violation[] {
 type Findings = Generator<[Violation["guarantee"], string]>;
 
 function* checkAlone(operation: Operation, model: Model): Findings {
-  if (operation.outcome === "failed") yield ["clean failure", `it failed with ${operation.error}`];
+  if (operation.outcome === "failed" || (operation.outcome === "full" && !operation.writes)) {
+    yield ["clean failure", `it failed with ${operation.error}`];
+  }
   if (operation.foundItself) yield ["once", "a new version was reported as already registered"];
   for (const parts of operation.parts ?? []) {
     if (new Set(parts).size > 1) yield ["atomic", `these differ: ${JSON.stringify(parts)}`];

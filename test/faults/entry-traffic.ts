@@ -11,7 +11,8 @@ const DURABLE = { ".ns": "g*" };
 export async function entryTraffic({ name, slot, options, boundMs, random }) {
   const store = await RedisEntryStore.connect(options);
   const record = recorder(`${name} entries`);
-  const onError = (error) => record({ name: "background" }, () => Promise.reject(error));
+  // A full server may refuse a checkpoint, which is a write that changes no key.
+  const onError = (error) => record({ name: "background", writes: {} }, () => Promise.reject(error));
   const registry = createEntryRegistry({ store, onError });
   // No other replica may ever show this entry.
   await (await registry.overlay(name))
