@@ -6,22 +6,18 @@ import { inspect } from "node:util";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { APP, listed, OTHER, put, refused } from "../../src/testing/fixtures.ts";
 import { ask } from "../faults/pair.ts";
-import { freePort, repositoryRoot, runNode } from "../support/index.ts";
-import { client, expectBothRegistriesWork, openApps, openEntries, replicated, server } from "./support.ts";
-
-const PASSWORD = "s3cret/p@ss word";
-const login = ({ port }, user = "", password = PASSWORD) => ({
-  url: `redis://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}`,
-  namespace: "prod",
-});
-
-/** Creates a user with the very rules that the manual gives. */
-async function documentedUser(redis, user, ...changes) {
-  const manual = readFileSync(join(repositoryRoot, "docs/redis.md"), "utf8");
-  const rules = new RegExp(`ACL SETUSER ${user} on >\\S+ ([^\`]+?)\n(?! )`).exec(manual)[1].split(/\s+/);
-  await ask(redis, "ACL", "SETUSER", user, "reset", "on", `>${PASSWORD}`, ...rules, ...changes);
-  return login(redis, user);
-}
+import { freePort, runNode } from "../support/index.ts";
+import {
+  client,
+  documentedUser,
+  expectBothRegistriesWork,
+  login,
+  openApps,
+  openEntries,
+  PASSWORD,
+  replicated,
+  server,
+} from "./support.ts";
 
 it("a password works, and a wrong or missing one is refused without being shown", async () => {
   const redis = await server(["--requirepass", PASSWORD]);

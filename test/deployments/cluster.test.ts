@@ -5,7 +5,14 @@ import { expect, it, onTestFinished } from "vitest";
 import { APP, FRESH, latestOf, put, refused } from "../../src/testing/fixtures.ts";
 import { until } from "../faults/fleet.ts";
 import { ask, untilReplicated } from "../faults/pair.ts";
-import { expectBothRegistriesWork, expectGuaranteesHold, openApps, server } from "./support.ts";
+import {
+  documentedUser,
+  expectBothRegistriesWork,
+  expectGuaranteesHold,
+  openApps,
+  PASSWORD,
+  server,
+} from "./support.ts";
 
 const SLOT = slotOf("hotshelf");
 const SLOTS = 16_384;
@@ -45,8 +52,8 @@ async function startCluster() {
   return shards;
 }
 
-function clusterClient(...seeds) {
-  const cluster = new Cluster(seeds.map(address)).on("error", () => {});
+function clusterClient(seed, options = {}) {
+  const cluster = new Cluster([address(seed)], options).on("error", () => {});
   onTestFinished(() => cluster.disconnect());
   return cluster;
 }
@@ -69,9 +76,13 @@ async function migrateSlot(from, to, shards) {
 it("Cluster: no acknowledged write is lost through a slot migration and two failovers under load", async () => {
   const shards = await startCluster();
   const [first, second, third] = shards;
-  const own = clusterClient(third.primary);
-  await expectBothRegistriesWork({ client: own, namespace: "quiet" });
-  expect(await own.exists("hotshelf:{quiet}:apps:rows")).toBe(1);
+  for (const { primary, standby } of shards) {
+    for (const node of [primary, standby]) await documentedUser(node, "writer", "+cluster|slots");
+  }
+  const redisOptions = { username: "writer", password: PASSWORD };
+  const own = clusterClient(third.primary, { redisOptions, enableReadyCheck: false });
+  await expectBothRegistriesWork({ client: own, namespace: "prod" });
+  expect(await own.exists("hotshelf:{prod}:apps:rows")).toBe(1);
 
   await expectGuaranteesHold({ cluster: shards.map(({ primary }) => address(primary)) }, async (fleet) => {
     await migrateSlot(first, second, shards);

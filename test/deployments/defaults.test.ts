@@ -97,6 +97,8 @@ it("atomic: a full server refuses new data whole, and still serves reads and rem
   expect(await store.remove(APP, { allVersions: true })).toBe(1);
   await (await entries.snapshot()).changes().delete("app:one").apply();
   expect([await listed(store), await entryIds(entries)]).toEqual([[], []]);
+  await entries.applyVersion(1);
+  expect(await entryIds(entries)).toEqual(["app:one"]);
 });
 
 describe("staleIfErrorMs", () => {

@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
 import { createEntryRegistry } from "../../src/entries/index.ts";
@@ -5,10 +7,10 @@ import { RedisDataStore, RedisEntryStore } from "../../src/redis/index.ts";
 import { APP, FRESH, latestOf, listed, OTHER, put, putVersions } from "../../src/testing/fixtures.ts";
 import { check } from "../faults/check.ts";
 import { Fleet } from "../faults/fleet.ts";
-import { QUICK_SYNC, untilReplicated } from "../faults/pair.ts";
-import { startProxy, startRedis } from "../support/index.ts";
+import { ask, QUICK_SYNC, untilReplicated } from "../faults/pair.ts";
+import { repositoryRoot, startProxy, startRedis } from "../support/index.ts";
 
-// All that these functions start ends with the test.
+// Whatever these functions start is stopped when the test ends.
 
 export async function server(args = [], options = {}) {
   const started = await startRedis({ args: [...QUICK_SYNC, ...args], ...options });
@@ -38,6 +40,20 @@ export function client(options) {
   const redis = new Redis({ host: "127.0.0.1", ...options }).on("error", () => {});
   onTestFinished(() => redis.disconnect());
   return redis;
+}
+
+export const PASSWORD = "s3cret/p@ss word";
+export const login = ({ port }, user = "", password = PASSWORD) => ({
+  url: `redis://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}`,
+  namespace: "prod",
+});
+
+/** Creates a user with the very rules that the manual gives. */
+export async function documentedUser(redis, user, ...changes) {
+  const manual = readFileSync(join(repositoryRoot, "docs/redis.md"), "utf8");
+  const rules = new RegExp(`ACL SETUSER ${user} on >\\S+ ([^\`]+?)\n(?! )`).exec(manual)[1].split(/\s+/);
+  await ask(redis, "ACL", "SETUSER", user, "reset", "on", `>${PASSWORD}`, ...rules, ...changes);
+  return login(redis, user);
 }
 
 export async function openApps(options) {
