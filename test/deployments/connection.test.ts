@@ -85,3 +85,16 @@ it("a reply that came while the event loop was blocked still counts", async () =
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
   expect(await read).toBe("1.0.0");
 });
+
+it("a write that has failed does not land when it reaches Redis later", async () => {
+  const redis = await server();
+  const proxy = await proxyTo(redis);
+  const store = await openApps({ url: proxy.url, cache: false, timeoutMs: 1000 });
+  await put(store, APP);
+  await ask(redis, "CONFIG", "RESETSTAT");
+  proxy.holdRequests();
+  await refused("unavailable", put(store, APP, "2.0.0"));
+  proxy.heal();
+  await expect.poll(() => ask(redis, "INFO", "commandstats")).toContain("cmdstat_evalsha");
+  expect(await latestOf(store)).toBe("1.0.0");
+});

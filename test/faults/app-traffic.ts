@@ -96,18 +96,20 @@ export async function appTraffic({ name, slot, options, boundMs, random }) {
       { saw: { [id]: null } },
     );
 
+  const listSummaries = () =>
+    record({ name: "listSummaries", boundMs }, async () => {
+      const { items, categories } = await registry.listSummaries({ sort: "recent", counts: true }, scope);
+      const revealed = reveal([...items.map(({ id }) => id), ...Object.keys(categories)]);
+      return { ...observe(IDS, items), ...revealed };
+    });
+
   const reads = [
     get,
     get,
     get,
     (id) => get(id, true),
     () => record({ name: "list", boundMs }, async () => observe(IDS, (await registry.list({}, scope)).items)),
-    () =>
-      record({ name: "listSummaries", boundMs }, async () => {
-        const { items, categories } = await registry.listSummaries({ sort: "recent", counts: true }, scope);
-        const revealed = reveal([...items.map(({ id }) => id), ...Object.keys(categories)]);
-        return { ...observe(IDS, items), ...revealed };
-      }),
+    listSummaries,
     (id) =>
       record({ name: "listVersions" }, async () => {
         const versions = await registry.listVersions(id, scope);
@@ -151,6 +153,7 @@ export async function appTraffic({ name, slot, options, boundMs, random }) {
   ];
 
   return {
+    readMirror: listSummaries,
     read: () => random.pick(reads)(random.pick(IDS)),
     async write() {
       const id = random.pick(IDS);

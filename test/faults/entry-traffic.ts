@@ -88,6 +88,7 @@ export async function entryTraffic({ name, slot, options, boundMs, random }) {
     record({ name: "find", boundMs }, async () => observe(GROUPS, await registry.find({ ".id": "*" })));
 
   return {
+    readMirror: find,
     read: () => random.pick([get, get, find, takeSnapshot])(random.pick(GROUPS)),
     async write() {
       const group = random.pick(GROUPS);

@@ -37,6 +37,8 @@ export const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
   "refused connections": onProxy((proxy) => proxy.refuse()),
   "silent connections": onProxy((proxy) => proxy.silence()),
   "slow connections": onProxy((proxy, durationMs) => proxy.delay(durationMs / 8)),
+  "requests that arrive after their deadline": (scene) =>
+    onProxy((proxy) => proxy.holdRequests())({ ...scene, durationMs: 2 * TIMEOUT_MS }),
   "held replies": onProxy((proxy) => proxy.holdReplies()),
   "lost replies": async ({ proxies }) => {
     await Promise.all(

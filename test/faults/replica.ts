@@ -15,15 +15,14 @@ const setup = { name, slot, options, random, boundMs: options.cache.maxStaleness
 const [apps, entries] = await Promise.all([appTraffic(setup), entryTraffic(setup)]);
 
 let running = true;
-// Reads have loops of their own, so that they go on while writes wait.
-const loops = [apps.write, apps.write, apps.read, apps.read, entries.write, entries.read].map(
-  async (step) => {
-    while (running) {
-      await step();
-      await sleep(random.below(50));
-    }
-  },
-);
+// Reads that need only the mirror have loops of their own, so that they go on while the rest wait for Redis.
+const steps = [apps, entries].flatMap(({ write, read, readMirror }) => [write, read, readMirror]);
+const loops = [...steps, apps.write, apps.read].map(async (step) => {
+  while (running) {
+    await step();
+    await sleep(random.below(50));
+  }
+});
 
 const orders = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
 await orders.next();

@@ -56,6 +56,12 @@ export class FaultProxy {
     this.#faults.holdReplies = true;
   }
 
+  /** Requests wait for `heal`, which delivers them even if their sender has hung up meanwhile. */
+  holdRequests(): void {
+    this.#faults.holdRequests = true;
+    this.#faults.outliveSender = true;
+  }
+
   /** Every request and every reply takes this much longer. */
   delay(delayMs: number): void {
     this.#faults.delayMs = delayMs;
@@ -109,7 +115,7 @@ export class FaultProxy {
     const server = connect({ port: this.#targetPort, host: "127.0.0.1", noDelay: true });
     const link = new Link(client, server, () => this.#faults);
     this.#links.add(link);
-    client.on("close", () => this.#links.delete(link));
+    server.on("close", () => this.#links.delete(link));
     client.on("data", (chunk: Buffer) => {
       const index = this.#traps.findIndex(({ request }) => {
         const text = chunk.toString("latin1");
@@ -123,6 +129,7 @@ export class FaultProxy {
 interface Faults {
   refusing?: boolean;
   holdRequests?: boolean;
+  outliveSender?: boolean;
   holdReplies?: boolean;
   delayMs?: number;
 }
@@ -136,7 +143,9 @@ class Link {
 
   constructor(client: Socket, server: Socket, faults: () => Faults) {
     this.#sockets = [client, server];
-    for (const socket of this.#sockets) socket.on("error", () => {}).on("close", () => this.destroy());
+    for (const socket of this.#sockets) socket.on("error", () => {});
+    server.on("close", () => this.destroy());
+    client.on("close", () => faults().outliveSender || this.destroy());
     server.on("data", (chunk: Buffer) => {
       // NOSCRIPT only makes the client send the request again: the reply that matters is the next.
       if (chunk.includes("-NOSCRIPT")) return;
@@ -152,6 +161,8 @@ class Link {
 
   flush(): void {
     for (const flush of this.#flushes) flush();
+    const [client, server] = this.#sockets;
+    if (client.destroyed) server.end();
   }
 
   destroy(): void {
