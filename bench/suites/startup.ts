@@ -54,7 +54,7 @@ export async function starter(context: Context) {
             index.set(row.id, row);
           }
         }
-        assert.equal(index.size, ids.length);
+        assert.equal(index.table.size, ids.length);
       }),
   };
 }

@@ -11,12 +11,10 @@ const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789
 export function makePosition(...fields: string[]): string {
   const hex = Buffer.from(`${fields.join("\0")}\0`).toString("hex");
   const hash = hashOf(hex, hex.length);
-  const checksum = Array.from(
-    { length: CHECKSUM_LENGTH },
-    (_, index) => ALPHABET[(hash >>> (6 * index)) & 63],
-  );
+  let tail = "";
+  for (let index = 0; index < CHECKSUM_LENGTH; index++) tail += ALPHABET[(hash >>> (6 * index)) & 63];
   // Joining gives one flat string, which compares faster than a concatenation.
-  return [hex, ...checksum, ROW_LETTER].join("");
+  return [hex, tail, ROW_LETTER].join("");
 }
 
 export function withLastLetter(position: string, letter: string): string {

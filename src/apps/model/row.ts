@@ -13,6 +13,7 @@ import { classification, effectiveClassification } from "./lifecycle.ts";
 import { makePosition } from "./position.ts";
 import { ownerOfKey } from "./scope.ts";
 import { fold, nameKeyOf } from "./text.ts";
+import type { VersionTable } from "./version-table.ts";
 
 /** What lists filter by and show of a version, kept apart from its body. Part of the storage format. */
 export type Card = [
@@ -59,14 +60,13 @@ export interface RowState {
   overlay: LifecycleOverlay;
 }
 
-/** An app's versions by number, highest first. */
-export type VersionTable = ReadonlyMap<string, VersionRef>;
-
+const NONE: readonly string[] = Object.freeze([]);
 const MAX_SHARED_LISTS = 10_000;
 const sharedLists = new Map<string, readonly string[]>();
 
 /** Many apps have the same categories, so their rows share one frozen list. */
 function shared(list: readonly string[]): readonly string[] {
+  if (list.length === 0) return NONE;
   const key = JSON.stringify(list);
   const known = sharedLists.get(key);
   if (known) return known;
@@ -89,14 +89,11 @@ export class Row {
   readonly owner: OwnerScope;
   /** Whether a list shows it by default: it is not private. */
   readonly listed: boolean;
-  /** The last id-set query that took this row. */
-  mark = 0;
   /** The version or range that was last asked for, and what it selected. */
   lastWanted: string | undefined = undefined;
   lastPick: VersionRef | undefined = undefined;
   #latest: VersionRef | undefined;
   readonly namePosition: string;
-  readonly recentPosition: string;
 
   readonly effective: EffectiveClassification;
   readonly id: string;
@@ -113,11 +110,14 @@ export class Row {
   readonly categories: readonly string[];
   readonly interfaces: readonly string[];
 
+  /** Its place in a `RowTable`. */
+  slot = -1;
   /** Its text's number in the text index; 0 if it has none. */
   textNumber = 0;
   versions: VersionTable | undefined = undefined;
   /** What exact versions and ranges have selected; `null` where nothing matched. */
   picks: Map<string, VersionRef | null> | undefined = undefined;
+  #recentPosition: string | undefined;
   #summary: AppSummary | undefined;
   #searchText: string | undefined;
 
@@ -128,7 +128,6 @@ export class Row {
     this.effective = effectiveClassification(state.overlay, claimed);
     this.listed = this.effective.visibility !== "private";
     this.namePosition = makePosition(nameKey, state.id);
-    this.recentPosition = makePosition(String(state.updatedAtUs));
     this.id = state.id;
     this.scope = state.scope;
     this.registeredAtUs = state.registeredAtUs;
@@ -147,6 +146,11 @@ export class Row {
   get latest(): VersionRef {
     this.#latest ??= new Handle(this);
     return this.#latest;
+  }
+
+  get recentPosition(): string {
+    this.#recentPosition ??= makePosition(String(this.updatedAtUs));
+    return this.#recentPosition;
   }
 
   /** The id and both names, folded, around a letter that folded text never holds. */

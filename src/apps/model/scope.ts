@@ -22,6 +22,10 @@ const SEPARATOR = "\x01";
 export const GLOBAL_KEY = "";
 export const UNSCOPED_KEY = "\x02";
 
+// The last pair that passed the checks. One request often makes several reads.
+let lastTenant = "";
+let lastSubject = "";
+
 export function viewOf(opts: ReadOpts | undefined): View {
   if (opts === undefined) return GLOBAL_VIEW;
   if (typeof opts !== "object" || opts === null) throw invalidArgument("opts", "an object", opts);
@@ -29,8 +33,7 @@ export function viewOf(opts: ReadOpts | undefined): View {
   if (typeof caller !== "object" || caller === null)
     throw invalidArgument("The scope", "{ tenant?, subject? }", caller);
   const { tenant = "", subject = "" } = caller;
-  if (!isPlainName(tenant) || !isPlainName(subject) || (tenant === "" && subject !== ""))
-    checkScope(tenant, subject);
+  if (tenant !== lastTenant || subject !== lastSubject) checkScope(tenant, subject);
   if (typeof unscoped !== "boolean") throw invalidArgument("unscoped", "true or false", unscoped);
   if (typeof fresh !== "boolean") throw invalidArgument("fresh", "true or false", fresh);
   return { tenant, subject, unscoped, fresh, policy: policy === undefined ? undefined : parsePolicy(policy) };
@@ -46,14 +49,19 @@ function isPlainName(name: unknown): boolean {
   return true;
 }
 
-function checkScope(tenant: unknown, subject: unknown): void {
-  for (const [what, name] of Object.entries({ tenant, subject })) {
-    checkName(what, name);
-    if (/[\p{Cc}\p{Cs}]/u.test(name)) {
-      throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
-    }
-  }
+function checkScope(tenant: string, subject: string): void {
+  if (tenant !== lastTenant && !isPlainName(tenant)) checkUnusualName("tenant", tenant);
+  if (subject !== lastSubject && !isPlainName(subject)) checkUnusualName("subject", subject);
   if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
+  lastTenant = tenant;
+  lastSubject = subject;
+}
+
+function checkUnusualName(what: string, name: unknown): void {
+  checkName(what, name);
+  if (/[\p{Cc}\p{Cs}]/u.test(name)) {
+    throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
+  }
 }
 
 /** A misspelt field must not widen an app's audience, or pass a tenant's source off as the operator's. */

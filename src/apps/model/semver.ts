@@ -55,9 +55,28 @@ export function parseRange(range: unknown): Range {
 export function pickInRange<T extends { version: string }>(
   range: Range,
   latest: T,
-  highestFirst: Iterable<T>,
+  highestFirst: readonly T[],
 ): T | undefined {
   if (range.test(latest.version)) return latest;
-  for (const candidate of highestFirst) if (range.test(candidate.version)) return candidate;
-  return undefined;
+  let best = highestFirst.length;
+  // Each alternative of a range is an interval: bisect to its top, then pass over prereleases.
+  for (const comparators of range.set) {
+    const isTooHigh = (version: string) =>
+      comparators.some(({ operator, semver, value }) => {
+        const order = value === "" ? -1 : -semver.compare(version);
+        return operator === "<" ? order >= 0 : !operator.startsWith(">") && order > 0;
+      });
+    let index = 0;
+    for (let high = best; index < high; ) {
+      const middle = (index + high) >>> 1;
+      if (isTooHigh((highestFirst[middle] as T).version)) index = middle + 1;
+      else high = middle;
+    }
+    for (; index < best; index++) {
+      const { version } = highestFirst[index] as T;
+      if (!comparators.every((comparator) => comparator.test(version))) break;
+      if (range.test(version)) best = index;
+    }
+  }
+  return highestFirst[best];
 }

@@ -1,22 +1,25 @@
 import { VISIBILITIES } from "../model/lifecycle.ts";
 import type { Row } from "../model/row.ts";
 import { GLOBAL_KEY, visibleKeys } from "../model/scope.ts";
-import { collect, selectAmong, selectByIds } from "./paging.ts";
-import { LISTED, matches, type Query } from "./query.ts";
-import { forEachRow, type Shelf, Shelves, sizeOf } from "./shelves.ts";
-import { Walk } from "./sorted-rows.ts";
+import { Merge } from "./merge.ts";
+import { selectAmong } from "./paging.ts";
+import { matches, type Query } from "./query.ts";
+import { RowTable } from "./row-table.ts";
+import { forEachSlot, type Shelf, Shelves, sizeOf } from "./shelves.ts";
 import { Tally } from "./tally.ts";
 import { type Shortlist, TextIndex } from "./text-index.ts";
 
+const WALK_STRIDE = 64;
+
 /** Every app's row, arranged so that a change is made in place and a page neither sorts nor scans. */
 export class LocalIndex {
-  readonly #rows = new Map<string, Row>();
-  readonly #listedByScope = new Shelves((row) => (row.listed ? [row.scope] : []));
-  readonly #privateByScope = new Shelves((row) => (row.listed ? [] : [row.scope]));
-  readonly #visibilities = new Shelves((row) => [row.effective.visibility]);
-  readonly #maturities = new Shelves((row) => [row.effective.maturity]);
-  readonly #categories = new Shelves((row) => new Set(row.categories));
-  readonly #interfaces = new Shelves((row) => new Set(row.interfaces));
+  readonly table = new RowTable();
+  readonly #listedByScope = new Shelves(this.table, (row) => (row.listed ? [row.scope] : []));
+  readonly #privateByScope = new Shelves(this.table, (row) => (row.listed ? [] : [row.scope]));
+  readonly #visibilities = new Shelves(this.table, (row) => [row.effective.visibility]);
+  readonly #maturities = new Shelves(this.table, (row) => [row.effective.maturity]);
+  readonly #categories = new Shelves(this.table, (row) => new Set(row.categories));
+  readonly #interfaces = new Shelves(this.table, (row) => new Set(row.interfaces));
   readonly #allShelves = [
     this.#listedByScope,
     this.#privateByScope,
@@ -29,48 +32,37 @@ export class LocalIndex {
   /** Running counts of the global apps, by visibility. */
   readonly #globalTallies = new Map(VISIBILITIES.map((visibility) => [visibility, new Tally()]));
 
-  get size(): number {
-    return this.#rows.size;
-  }
+  #lastMark = 0;
 
-  get(id: string): Row | undefined {
-    return this.#rows.get(id);
-  }
-
-  /** Makes `row` the app's row, or removes the app. Gives the row that it had. */
-  set(id: string, row: Row | undefined): Row | undefined {
-    const old = this.#rows.get(id);
-    if (row) this.#rows.set(id, row);
-    else this.#rows.delete(id);
-    for (const shelves of this.#allShelves) {
-      if (old) shelves.delete(old);
-      if (row) shelves.add(row);
-    }
+  /** Makes `row` the app's row, or removes the app. */
+  set(id: string, row: Row | undefined): void {
+    const old = this.table.get(id);
+    if (old) for (const shelves of this.#allShelves) shelves.delete(old);
+    if (row) this.table.put(row);
+    else if (old) this.table.delete(old);
+    if (row) for (const shelves of this.#allShelves) shelves.add(row);
     this.#text.replace(old, row);
     if (old?.scope === GLOBAL_KEY) this.#globalTallies.get(old.effective.visibility)?.count(old, -1);
     if (row?.scope === GLOBAL_KEY) this.#globalTallies.get(row.effective.visibility)?.count(row);
-    return old;
   }
 
-  select(query: Query): Row[] {
-    if (query.ids) return selectByIds(query, this.#rows);
-    const selection: Row[] = [];
-    if (!query.filtered && query.visibility === LISTED && !query.view.unscoped) {
-      collect(query, walksOver(this.#listedByScope.of(visibleKeys(query.view)), query), selection, {
-        allMatch: true,
-      });
-      return selection;
+  /** The slots of a page, and of the first row of the next. */
+  select(query: Query): number[] {
+    if (query.ids) return this.#selectByIds(query, query.ids);
+    if (query.plain && !query.view.unscoped) {
+      return new Merge(this.#listedByScope.of(visibleKeys(query.view)), query).take(query.limit + 1);
     }
-
     const shelves = this.#narrowestShelves(query);
     const shortlist = this.#shortlist(query);
     // A walk finds common matches at once, and a shortlist rare ones. Matches may also bunch up far
     // ahead, so a walk gives way to the shortlist once it has cost as much.
-    if (!shortlist || shortlist.size ** 2 > query.limit * sizeOf(shelves)) {
-      const finished = collect(query, walksOver(shelves, query), selection, { budget: shortlist?.size });
-      if (finished || !shortlist) return selection;
-    }
-    return selectAmong(query, shortlist.rows());
+    const walks = !shortlist || shortlist.size ** 2 > query.limit * sizeOf(shelves);
+    const walked = walks && this.#walk(query, shelves, shortlist?.size ?? Number.POSITIVE_INFINITY);
+    return walked || selectAmong(query, shortlist?.rows() ?? []).map(({ slot }) => slot);
+  }
+
+  selectRows(query: Query): Row[] {
+    return this.select(query).map((slot) => this.table.at(slot));
   }
 
   /** Counts the whole match of a query without `ids`. */
@@ -81,14 +73,48 @@ export class LocalIndex {
     };
     if (!query.filtered && !query.view.unscoped) {
       for (const visibility of query.visibility) tally.include(this.#globalTallies.get(visibility) as Tally);
-      forEachRow(this.#ownShelves(query), countIfMatch);
+      this.#forEachRow(this.#ownShelves(query), countIfMatch);
       return tally;
     }
     const shelves = this.#narrowestShelves(query);
     const shortlist = this.#shortlist(query);
-    if (shortlist && shortlist.size < sizeOf(shelves)) shortlist.rows().forEach(countIfMatch);
-    else forEachRow(shelves, countIfMatch);
+    if (shortlist && shortlist.size * 2 < sizeOf(shelves)) shortlist.rows().forEach(countIfMatch);
+    else this.#forEachRow(shelves, countIfMatch);
     return tally;
+  }
+
+  /** In order of first mention, once each. Marking slots is several times quicker than filling a Set. */
+  #selectByIds(query: Query, ids: readonly string[]): number[] {
+    const { table } = this;
+    const { marks, common } = table;
+    const mark = ++this.#lastMark;
+    const slots: number[] = [];
+    for (const id of ids) {
+      const slot = table.slotOf(id);
+      if (slot === undefined || marks[slot] === mark) continue;
+      marks[slot] = mark;
+      if ((query.plain && common[slot]) || matches(query, table.at(slot))) slots.push(slot);
+    }
+    return slots;
+  }
+
+  /** `undefined` if it looked at `budget` rows without finishing. */
+  #walk(query: Query, shelves: Shelf[], budget: number): number[] | undefined {
+    const merge = new Merge(shelves, query);
+    const slots: number[] = [];
+    while (budget > 0) {
+      const run = merge.nextRun(WALK_STRIDE);
+      if (!run) return slots;
+      for (const slot of run) {
+        if (matches(query, this.table.at(slot)) && slots.push(slot) > query.limit) return slots;
+      }
+      budget -= run.length;
+    }
+    return undefined;
+  }
+
+  #forEachRow(shelves: Shelf[], visit: (row: Row) => void): void {
+    forEachSlot(shelves, (slot) => visit(this.table.at(slot)));
   }
 
   /** Disjoint shelves that hold every match between them, with as few other rows as can be. */
@@ -111,9 +137,9 @@ export class LocalIndex {
     if (found && found.size < size) return found;
     const rows = () => {
       const listed = [...allowed]
-        .flatMap((id) => this.#rows.get(id) ?? [])
+        .flatMap((id) => this.table.get(id) ?? [])
         .filter((row) => row.scope === GLOBAL_KEY);
-      forEachRow(own, (row) => listed.push(row));
+      this.#forEachRow(own, (row) => listed.push(row));
       return listed;
     };
     return { size, rows };
@@ -134,8 +160,4 @@ export class LocalIndex {
 
 function narrower(current: Shelf[], other: Shelf[]): Shelf[] {
   return sizeOf(other) < sizeOf(current) ? other : current;
-}
-
-function walksOver(shelves: Shelf[], { order, after }: Query): Walk[] {
-  return shelves.map((shelf) => new Walk(order.byName ? shelf.byName : shelf.byRecency, order, after));
 }

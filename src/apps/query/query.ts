@@ -27,9 +27,11 @@ export interface Query {
   readonly counts: boolean;
   /** Whether anything but scope and visibility can rule a row out. */
   readonly filtered: boolean;
+  /** Whether it matches just the listed apps in scope. */
+  readonly plain: boolean;
 }
 
-export const LISTED: readonly Visibility[] = ["public", "unlisted"];
+const LISTED: readonly Visibility[] = ["public", "unlisted"];
 
 export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
   if (query !== undefined && !isRecord(query)) throw invalidArgument("The query", "an object", query);
@@ -55,6 +57,7 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
   const order = paged && sort !== undefined ? ORDERS.get(sort) : NAME_ORDER;
   if (!order) throw invalidArgument("sort", oneOf([...ORDERS.keys()]), sort);
   const text = (q && fold(q)) || undefined;
+  const filtered = (text ?? category ?? interfaceId ?? maturity ?? view.policy) !== undefined;
   return {
     view,
     text,
@@ -67,7 +70,8 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
     limit: paged ? parseLimit(limit) : Number.POSITIVE_INFINITY,
     after: paged && cursor !== undefined ? checkCursor(order, cursor) : undefined,
     counts: counts === true,
-    filtered: (text ?? category ?? interfaceId ?? maturity ?? view.policy) !== undefined,
+    filtered,
+    plain: !filtered && visibility === undefined,
   };
 }
 

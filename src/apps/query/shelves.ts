@@ -1,20 +1,23 @@
 import type { Row } from "../model/row.ts";
-import { SortedRows } from "./sorted-rows.ts";
+import type { RowTable } from "./row-table.ts";
+import { SortedSlots } from "./sorted-slots.ts";
 
 /** The rows that share one value, such as a scope or a category, in both orders. Never empty. */
 export interface Shelf {
   size: number;
-  readonly byName: SortedRows;
-  readonly byRecency: SortedRows;
+  readonly byName: SortedSlots;
+  readonly byRecency: SortedSlots;
 }
 
-/** A shelf for each value of one field. */
+/** A shelf for each value of one field. A row must be in the table from before `add` until after `delete`. */
 export class Shelves {
   readonly #byValue = new Map<string, Shelf>();
+  readonly #table: RowTable;
   readonly #valuesOf: (row: Row) => Iterable<string>;
 
   /** `valuesOf` must give each value once. */
-  constructor(valuesOf: (row: Row) => Iterable<string>) {
+  constructor(table: RowTable, valuesOf: (row: Row) => Iterable<string>) {
+    this.#table = table;
     this.#valuesOf = valuesOf;
   }
 
@@ -28,17 +31,19 @@ export class Shelves {
   }
 
   add(row: Row): void {
+    const { slot } = row;
     for (const value of this.#valuesOf(row)) {
       const shelf = this.#byValue.get(value);
       if (shelf) {
         shelf.size++;
-        shelf.byName.add(row);
-        shelf.byRecency.add(row);
+        shelf.byName.add(slot);
+        shelf.byRecency.add(slot);
       } else {
+        const byName = new SortedSlots(this.#table.namePositions, slot);
         this.#byValue.set(value, {
           size: 1,
-          byName: new SortedRows(true, [row]),
-          byRecency: new SortedRows(false, [row]),
+          byName,
+          byRecency: new SortedSlots(this.#table.recentPositions, slot),
         });
       }
     }
@@ -48,8 +53,8 @@ export class Shelves {
     for (const value of this.#valuesOf(row)) {
       const shelf = this.#byValue.get(value) as Shelf;
       if (--shelf.size === 0) this.#byValue.delete(value);
-      shelf.byName.delete(row);
-      shelf.byRecency.delete(row);
+      shelf.byName.delete(row.slot);
+      shelf.byRecency.delete(row.slot);
     }
   }
 }
@@ -60,6 +65,6 @@ export function sizeOf(shelves: readonly Shelf[]): number {
   return size;
 }
 
-export function forEachRow(shelves: readonly Shelf[], visit: (row: Row) => void): void {
-  for (const shelf of shelves) for (const chunk of shelf.byName.chunks) for (const row of chunk) visit(row);
+export function forEachSlot(shelves: readonly Shelf[], visit: (slot: number) => void): void {
+  for (const shelf of shelves) for (const chunk of shelf.byName.chunks) for (const slot of chunk) visit(slot);
 }

@@ -3,7 +3,7 @@ import { checkName, refused } from "../model/errors.ts";
 import type { Row } from "../model/row.ts";
 import { canSee, type View, viewOf } from "../model/scope.ts";
 import { isVersion, parseRange } from "../model/semver.ts";
-import { pageOf, takeCursor } from "../query/paging.ts";
+import { pageOf, pageOfRows } from "../query/paging.ts";
 import { parseQuery, type Query } from "../query/query.ts";
 import { Tally } from "../query/tally.ts";
 import type {
@@ -36,17 +36,12 @@ export class CatalogReader {
     this.#cold = new ColdReader(source);
   }
 
-  // Not async: a warm read hands out the promise that the row already holds.
+  // Not async: a warm read hands out the promise that the catalog already holds.
   getLatest(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined> {
     try {
       const view = viewOf(opts);
-      const catalog = this.#warm(view);
-      if (catalog) {
-        const row = visibleRow(catalog, id, view);
-        if (!row) return Promise.resolve(this.#hit(undefined));
-        if (catalog.appOf(row)) return this.#hit(row.answer as Promise<RegisteredApp>);
-      }
-      return this.#missOn(id).app(id, view);
+      const answer = this.#warm(view)?.answer(id, view);
+      return answer ? this.#hit(answer) : this.#missOn(id).app(id, view);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -55,7 +50,7 @@ export class CatalogReader {
   async listLatest(listQuery?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>> {
     const query = parseQuery(listQuery, viewOf(opts));
     const catalog = this.#warm(query.view);
-    const page = catalog && warmPage(catalog, query);
+    const page = catalog?.page(query);
     return page ? this.#hit(page) : this.#miss().page(detached(query));
   }
 
@@ -64,7 +59,7 @@ export class CatalogReader {
     const counted = query.counts && !query.ids;
     const index = this.#warm(query.view)?.index;
     if (index)
-      return this.#hit(summaryPage(query, index.select(query), counted ? index.count(query) : undefined));
+      return this.#hit(summaryPage(query, index.selectRows(query), counted ? index.count(query) : undefined));
 
     this.#miss();
     const own = detached(query);
@@ -99,9 +94,9 @@ export class CatalogReader {
     const view = viewOf(opts);
     const catalog = this.#warm(view);
     if (catalog) {
-      const row = visibleRow(catalog, id, view);
+      const row = catalog.visibleRow(id, view);
       const bodies = row
-        ? [...(row.versions?.values() ?? [row])].map(({ writeId }) => catalog.bodies.get(writeId))
+        ? (row.versions?.highestFirst ?? [row]).map(({ writeId }) => catalog.bodies.get(writeId))
         : [];
       if (bodies.length === (row?.versionCount ?? 0) && bodies.every(Boolean))
         return this.#hit(bodies as AppVersion[]);
@@ -111,7 +106,7 @@ export class CatalogReader {
 
   locate(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef> {
     const view = viewOf(opts);
-    const row = this.#warm(view)?.index.get(id);
+    const row = this.#warm(view)?.index.table.get(id);
     const ref = row && canSee(view, row) && (wanted === undefined ? row.latest : pickVersion(row, wanted));
     return ref ? this.#hit(ref) : this.#locateOrRefuse(id, wanted, view);
   }
@@ -164,9 +159,9 @@ export class CatalogReader {
   #warmVersion(id: string, wanted: string, view: View, exact: boolean): AppVersion | null | undefined {
     const catalog = this.#warm(view);
     if (!catalog) return undefined;
-    const row = visibleRow(catalog, id, view);
+    const row = catalog.visibleRow(id, view);
     if (!row) return null;
-    if (exact && wanted !== row.version && !row.versions?.has(wanted) && !isVersion(wanted)) return null;
+    if (exact && wanted !== row.version && !row.versions?.get(wanted) && !isVersion(wanted)) return null;
     const ref = pickVersion(row, wanted);
     if (!ref) return ref;
     return ref.writeId === row.writeId ? catalog.appOf(row)?.latest : catalog.bodies.get(ref.writeId);
@@ -180,28 +175,8 @@ export class CatalogReader {
   }
 }
 
-function visibleRow(catalog: LocalCatalog, id: string, view: View): Row | undefined {
-  const row = catalog.index.get(id);
-  if (row) return canSee(view, row) ? row : undefined;
-  checkName("app id", id);
-  return undefined;
-}
-
-function warmPage(catalog: LocalCatalog, query: Query): Page<RegisteredApp> | undefined {
-  const rows = catalog.index.select(query);
-  const nextCursor = takeCursor(query, rows);
-  // The selection is ours alone, so it becomes the page in place.
-  const apps = rows as unknown[] as RegisteredApp[];
-  for (let index = 0; index < rows.length; index++) {
-    const app = catalog.appOf(rows[index] as Row);
-    if (!app) return undefined;
-    apps[index] = app;
-  }
-  return pageOf(apps, nextCursor);
-}
-
 function summaryPage(query: Query, rows: Row[], tally: Tally | undefined): SummaryPage {
-  const nextCursor = takeCursor(query, rows);
+  const { nextCursor } = pageOfRows(query, rows);
   const page = pageOf(
     rows.map((row) => row.summary),
     nextCursor,

@@ -2,7 +2,7 @@ import { quote, RegistryError } from "../../core/errors.ts";
 import type { Row } from "../model/row.ts";
 import { canSee, type View } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
-import { pageOf, takeCursor } from "../query/paging.ts";
+import { pageOf, pageOfRows } from "../query/paging.ts";
 import type { Query } from "../query/query.ts";
 import type { AppVersion, Page, RegisteredApp, VersionRef } from "../types.ts";
 import type { RowSource } from "./backend.ts";
@@ -33,10 +33,7 @@ export class ColdReader {
 
   async page(query: Query): Promise<Page<RegisteredApp>> {
     await this.#source.catchUp(query.view.fresh);
-    return this.#apps(async () => {
-      const rows = await this.#source.select(query);
-      return pageOf(rows, takeCursor(query, rows));
-    });
+    return this.#apps(async () => pageOfRows(query, await this.#source.select(query)));
   }
 
   /** `undefined` for an unknown app, `null` if no version matches. */
@@ -58,7 +55,7 @@ export class ColdReader {
     await this.#source.catchUp(view.fresh);
     const [, bodies] = await this.#withBodies(async () => {
       const row = await this.#source.rowWithVersions(id, view);
-      return { items: [...(row?.versions?.values() ?? [])] };
+      return { items: [...(row?.versions?.highestFirst ?? [])] };
     });
     return bodies;
   }
@@ -77,7 +74,7 @@ export class ColdReader {
   /** The shared result where the row is still current, so that equal reads give the same object. */
   #appOf(row: Row, body?: AppVersion): RegisteredApp {
     const catalog = this.#source.warm();
-    const shared = catalog?.index.get(row.id) === row ? catalog.appOf(row) : row.app;
+    const shared = catalog?.index.table.get(row.id) === row ? catalog.appOf(row) : row.app;
     return shared ?? row.withBody(body as AppVersion);
   }
 

@@ -1,5 +1,6 @@
 import type { Row } from "../model/row.ts";
 import { canSee, type View } from "../model/scope.ts";
+import { VersionTable } from "../model/version-table.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
 import type { LocalCatalog } from "./local-catalog.ts";
@@ -12,11 +13,11 @@ export abstract class LocalSource {
   protected abstract loadVersions(row: Row): Promise<Row | undefined>;
 
   async row(id: string): Promise<Row | undefined> {
-    return this.catalog.index.get(id);
+    return this.catalog.index.table.get(id);
   }
 
   async select(query: Query): Promise<Row[]> {
-    return this.catalog.index.select(query);
+    return this.catalog.index.selectRows(query);
   }
 
   async count(query: Query): Promise<Tally> {
@@ -24,9 +25,9 @@ export abstract class LocalSource {
   }
 
   async rowWithVersions(id: string, view: View): Promise<Row | undefined> {
-    const row = this.catalog.index.get(id);
+    const row = this.catalog.index.table.get(id);
     if (!row || !canSee(view, row)) return undefined;
-    if (row.versionCount === 1) row.versions ??= new Map([[row.version, row.latest]]);
+    if (row.versionCount === 1) row.versions ??= new VersionTable([row]);
     const loaded = row.versions ? row : await this.loadVersions(row);
     return loaded && canSee(view, loaded) ? loaded : undefined;
   }

@@ -1,10 +1,10 @@
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
-import { Handle } from "../model/handle.ts";
 import { classification, type OverlayChanges } from "../model/lifecycle.ts";
 import { type Release, Row, type RowState, releaseOf } from "../model/row.ts";
 import { writeRefusal } from "../model/scope.ts";
 import { compareText, precedenceKey } from "../model/semver.ts";
+import { VersionTable } from "../model/version-table.ts";
 import type { AppVersion, ChangeType, VersionRef } from "../types.ts";
 import type { NewVersion, RowSource, RowWriter } from "./backend.ts";
 import { CatalogStore } from "./catalog-store.ts";
@@ -121,9 +121,7 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
   protected async loadVersions(row: Row): Promise<Row> {
     const { id } = row;
     const releases = highestFirst(this.#apps.get(id) as StoredApp);
-    row.versions = new Map(
-      releases.map(({ version, writeId }) => [version, new Handle({ id, version, writeId })]),
-    );
+    row.versions = new VersionTable(releases.map(({ version, writeId }) => ({ id, version, writeId })));
     return row;
   }
 
@@ -138,7 +136,7 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
     this.#changedAtUs = app.updatedAtUs = atUs;
     app.registeredAtUs ||= atUs;
     app.versionCount = app.releases.size;
-    this.catalog.index.set(id, app.versionCount > 0 ? new Row(app, app.latest) : undefined);
+    this.catalog.set(id, app.versionCount > 0 ? new Row(app, app.latest) : undefined);
     this.revision++;
     this.#feed.publish({ type, id, scope, atUs });
   }

@@ -2,7 +2,8 @@ import type { Row } from "../model/row.ts";
 import { isVersion, parseRange, pickInRange } from "../model/semver.ts";
 import type { VersionRef } from "../types.ts";
 
-const MAX_PICKS_PER_APP = 64;
+/** Ranges remembered for an app, beyond one for each of its versions. */
+const SPARE_PICKS = 32;
 
 /**
  * The version that an exact number or a range selects: `null` if none does, and `undefined` if that
@@ -25,9 +26,9 @@ function findVersion(row: Row, wanted: string): VersionRef | null | undefined {
 
   const complete = row.versions !== undefined || row.versionCount === 1;
   if (isVersion(wanted)) return complete ? null : undefined;
-  const picked = pickInRange(parseRange(wanted), row.latest, row.versions?.values() ?? []);
+  const picked = pickInRange(parseRange(wanted), row.latest, row.versions?.highestFirst ?? []);
   if (!picked && !complete) return undefined;
-  if (!row.picks || row.picks.size === MAX_PICKS_PER_APP) row.picks = new Map();
+  if (!row.picks || row.picks.size === row.versionCount + SPARE_PICKS) row.picks = new Map();
   row.picks.set(wanted, picked ?? null);
   return picked ?? null;
 }

@@ -49,7 +49,10 @@ export class BodyCache {
   }
 
   readonly #adopt = ({ id, writeId }: VersionRef, body: AppVersion, bytes: number): void => {
-    if (!this.#bodies.set(writeId, deepFreeze(body), bytes)) return;
+    const { epoch } = this.#bodies;
+    const kept = this.#bodies.set(writeId, deepFreeze(body), bytes);
+    if (this.#bodies.epoch !== epoch) this.catalog.forgetShortcuts();
+    if (!kept) return;
     this.#writeIdsByApp.set(id, (this.#writeIdsByApp.get(id) ?? new Set<string>()).add(writeId));
   };
 

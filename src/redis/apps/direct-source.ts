@@ -2,9 +2,8 @@ import { isAppId } from "../../apps/model/lifecycle.ts";
 import type { Row } from "../../apps/model/row.ts";
 import { canSee, type View, visibleKeys } from "../../apps/model/scope.ts";
 import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
-import { collect, selectByIds } from "../../apps/query/paging.ts";
+import { selectAmong } from "../../apps/query/paging.ts";
 import { matches, type Query } from "../../apps/query/query.ts";
-import { SortedRows, Walk } from "../../apps/query/sorted-rows.ts";
 import { Tally } from "../../apps/query/tally.ts";
 import type { RowSource } from "../../apps/store/backend.ts";
 import { ChangeFeed } from "../../apps/store/change-feed.ts";
@@ -44,23 +43,16 @@ export class DirectSource implements RowSource {
   }
 
   async select(query: Query): Promise<Row[]> {
-    if (query.ids)
-      return selectByIds(query, await this.#fetcher.rows([...new Set(query.ids)].filter(isAppId)));
-    const { order, limit } = query;
-    const selection: Row[] = [];
-    // An app that moved during a long scan is met twice. Its first place stands.
-    const isNew = (row: Row) => !selection.some(({ id }) => id === row.id);
-    for await (const ranges of this.#scan(query, order, query.after, limit + 1)) {
-      const walks = ranges.map((rows) => {
-        const fresh = selection.length === 0 ? rows : rows.filter(isNew);
-        return new Walk(
-          new SortedRows(order.byName, order.descending ? fresh.reverse() : fresh),
-          order,
-          undefined,
-        );
-      });
-      collect(query, walks, selection);
-      if (selection.length > limit) break;
+    if (query.ids) {
+      const rows = await this.#fetcher.rows([...new Set(query.ids)].filter(isAppId));
+      return rows.filter((row) => matches(query, row));
+    }
+    let selection: Row[] = [];
+    for await (const rows of this.#scan(query, query.order, query.after, query.limit + 1)) {
+      // An app that moved during a long scan is met twice. Its first place stands.
+      const taken = new Set(selection.map(({ id }) => id));
+      selection = selectAmong(query, [...selection, ...rows.filter(({ id }) => !taken.has(id))]);
+      if (selection.length > query.limit) break;
     }
     return selection;
   }
@@ -68,8 +60,8 @@ export class DirectSource implements RowSource {
   async count(query: Query): Promise<Tally> {
     const tally = new Tally();
     const counted = new Set<string>();
-    for await (const ranges of this.#scan(query, NAME_ORDER, undefined, ROWS_AT_ONCE)) {
-      for (const row of ranges.flat()) {
+    for await (const rows of this.#scan(query, NAME_ORDER, undefined, ROWS_AT_ONCE)) {
+      for (const row of rows) {
         if (counted.has(row.id) || !matches(query, row)) continue;
         counted.add(row.id);
         tally.count(row);
@@ -134,7 +126,7 @@ export class DirectSource implements RowSource {
         if (last && (end === undefined || precedes(order, position(last), end))) end = position(last);
       }
       const cut = end;
-      yield ranges.map((rows) => (cut ? rows.filter((row) => !precedes(order, cut, position(row))) : rows));
+      yield ranges.flat().filter((row) => cut === undefined || !precedes(order, cut, position(row)));
       if (end === undefined || visibility.length === 0) return;
       after = end;
       limit = ROWS_AT_ONCE;

@@ -41,14 +41,15 @@ export class Fetcher {
     return row;
   }
 
-  async rows(ids: readonly string[]): Promise<Map<string, Row>> {
+  /** Those that exist, in the order given. */
+  async rows(ids: readonly string[]): Promise<Row[]> {
     const keys = [this.#keys.rows, this.#keys.byName];
-    const rows = new Map<string, Row>();
+    const rows: Row[] = [];
     for (const slice of slices(ids, ROWS_AT_ONCE)) {
       const { values } = await this.#connection.read<[Records]>("get-rows", keys, slice);
       for (const [index, id] of slice.entries()) {
         const record = values[0][index];
-        if (record) rows.set(id, decodeRow(record, id));
+        if (record) rows.push(decodeRow(record, id));
       }
     }
     return rows;
@@ -96,7 +97,8 @@ export class Fetcher {
     row.versions = decodeVersionTable(id, lines);
     if (
       !only &&
-      (row.versions.size !== row.versionCount || row.versions.get(row.version)?.writeId !== row.writeId)
+      (row.versions.highestFirst.length !== row.versionCount ||
+        row.versions.get(row.version)?.writeId !== row.writeId)
     ) {
       throw damaged(`the versions of ${id} do not match its row`);
     }

@@ -64,7 +64,7 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
   stats() {
     return {
       cacheBytes: this.#bodies.bytes,
-      apps: this.catalog.index.size,
+      apps: this.catalog.index.table.size,
       revision: this.revision,
       leaseAgeMs: this.#lease.ageMs,
       rebuilds: this.follower.rebuilds,
@@ -86,7 +86,7 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
   apply(records: LogRecord[]): void {
     for (const change of records.map(decodeChange)) {
       const { type, id, row } = change;
-      this.catalog.index.set(id, row);
+      this.catalog.set(id, row);
       if (type === "removed") this.#bodies.dropApp(id, row?.writeId);
       this.#feed.publish(change);
     }
@@ -121,9 +121,9 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
         after = last;
         continue;
       }
-      if (index.size !== apps) throw damaged("the name order does not match the rows");
+      if (index.table.size !== apps) throw damaged("the name order does not match the rows");
       this.#bodies.clear();
-      this.catalog.index = index;
+      this.catalog.replaceIndex(index);
       this.#feed.reset();
       return position;
     }
@@ -140,10 +140,10 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
 
   async #fetchVersions({ id }: Row): Promise<Row | undefined> {
     const fetched = await this.#fetcher.rowWithVersions(id);
-    const isCurrent = () => this.catalog.index.get(id)?.updatedAtUs === fetched?.updatedAtUs;
+    const isCurrent = () => this.catalog.index.table.get(id)?.updatedAtUs === fetched?.updatedAtUs;
     // Redis is ahead. The mirror must get as far first, or a later read could go back in time.
     if (!isCurrent()) await this.catchUp(true);
-    const row = this.catalog.index.get(id);
+    const row = this.catalog.index.table.get(id);
     if (!row || !isCurrent()) return fetched;
     row.versions = fetched?.versions;
     return row;

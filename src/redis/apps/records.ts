@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
-import { Handle } from "../../apps/model/handle.ts";
 import { classification } from "../../apps/model/lifecycle.ts";
-import { type Release, Row, releaseOf, type VersionTable } from "../../apps/model/row.ts";
+import { type Release, Row, releaseOf } from "../../apps/model/row.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
+import { VersionTable } from "../../apps/model/version-table.ts";
 import type { Change } from "../../apps/store/change-feed.ts";
 import type { AppVersion, ChangeType, VersionRef } from "../../apps/types.ts";
 import type { LogRecord } from "../change-log.ts";
@@ -73,12 +73,14 @@ export function decodeRow(record: Buffer | null, expectedId?: string): Row {
 
 /** The reply of lua/get-versions.lua. */
 export function decodeVersionTable(id: string, lines: Buffer): VersionTable {
-  const table = new Map<string, VersionRef>();
-  for (const line of lines.length > 0 ? lines.toString("latin1").split("\n") : []) {
-    const [version = "", writeId = ""] = line.split("\0").slice(-2);
-    table.set(version, new Handle({ id, version, writeId }));
-  }
-  return table;
+  const refs = lines
+    .toString("latin1")
+    .split("\n")
+    .map((line) => {
+      const [version = "", writeId = ""] = line.split("\0").slice(-2);
+      return { id, version, writeId };
+    });
+  return new VersionTable(refs);
 }
 
 export function decodeBody(record: Buffer, { id, version }: VersionRef): AppVersion {

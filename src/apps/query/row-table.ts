@@ -1,0 +1,58 @@
+import type { Row } from "../model/row.ts";
+import { GLOBAL_KEY } from "../model/scope.ts";
+
+/**
+ * Rows by id and by slot, a small number that an app keeps while it exists. What hot paths need of a row
+ * is repeated in dense arrays: rows lie scattered over a large heap, and each visit is a cache miss.
+ */
+export class RowTable {
+  readonly namePositions: string[] = [];
+  readonly recentPositions: string[] = [];
+  /** Whether the app is global and listed, so that everyone without a policy or a filter sees it. */
+  readonly common: boolean[] = [];
+  /** The last id-set query that took the slot. */
+  readonly marks: number[] = [];
+  readonly #rows: (Row | undefined)[] = [];
+  readonly #slots = new Map<string, number>();
+  readonly #freeSlots: number[] = [];
+
+  get size(): number {
+    return this.#slots.size;
+  }
+
+  slotOf(id: string): number | undefined {
+    return this.#slots.get(id);
+  }
+
+  /** `slot` must be in use. */
+  at(slot: number): Row {
+    return this.#rows[slot] as Row;
+  }
+
+  get(id: string): Row | undefined {
+    const slot = this.#slots.get(id);
+    return slot === undefined ? undefined : this.#rows[slot];
+  }
+
+  positions(byName: boolean): string[] {
+    return byName ? this.namePositions : this.recentPositions;
+  }
+
+  put(row: Row): void {
+    const slot = this.#slots.get(row.id) ?? this.#freeSlots.pop() ?? this.#rows.length;
+    row.slot = slot;
+    this.#slots.set(row.id, slot);
+    this.#rows[slot] = row;
+    this.namePositions[slot] = row.namePosition;
+    this.recentPositions[slot] = row.recentPosition;
+    this.common[slot] = row.listed && row.scope === GLOBAL_KEY;
+    this.marks[slot] = 0;
+  }
+
+  delete({ id, slot }: Row): void {
+    this.#slots.delete(id);
+    this.#freeSlots.push(slot);
+    this.#rows[slot] = undefined;
+    this.namePositions[slot] = this.recentPositions[slot] = "";
+  }
+}
