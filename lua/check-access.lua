@@ -3,9 +3,11 @@
 -- KEYS   1 head   2 change log
 -- Reply  {"ok", head, denied commands…}
 --- @include head
+head = redis.call('GET', HEAD)
 local attempts = {
   { 'XADD', LOG, 'no id', '-', '-' },
   { 'HSET', HEAD, '-', '-', '-' },
+  { 'SET', HEAD, '-', 'no option' },
   { 'HGET', HEAD, '-' },
   { 'HDEL', HEAD, '-' },
   { 'ZADD', HEAD, 'no score', '-' },

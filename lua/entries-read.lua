@@ -7,6 +7,7 @@
 local RECORDS = KEYS[3]
 local REPLY_BYTES = 256 * 1024
 
+check_keys()
 local records, bytes = {}, 0
 for i, name in ipairs(ARGV) do
   records[i] = redis.call('HGET', RECORDS, name)

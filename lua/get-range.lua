@@ -10,7 +10,7 @@ for i = 4, #ARGV do
   local members = descending
     and redis.call('ZREVRANGEBYLEX', ORDER, after == '' and last or start, first, 'LIMIT', 0, limit)
     or redis.call('ZRANGEBYLEX', ORDER, start, last, 'LIMIT', 0, limit)
-  for m, member in ipairs(members) do members[m] = member:match('^%Z*%z%Z*%z(.*)') or '' end
+  for m, member in ipairs(members) do members[m] = member:sub((member:find('\0', #ARGV[i] + 2, true) or 0) + 1) end
   table.insert(ranges, #members > 0 and redis.call('HMGET', ROWS, unpack(members)) or {})
 end
 return reply('ok', digits(count_apps()), unpack(ranges))

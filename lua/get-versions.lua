@@ -6,6 +6,7 @@
 --- @include app-read
 --- @include app-row
 local id, only = ARGV[1], ARGV[2]
+check_keys()
 local sealed = redis.call('HGET', ROWS, id)
 if not sealed then
   count_apps()

@@ -3,6 +3,8 @@
 -- ARGV   1… INFO sections
 -- Reply  {"ok", head, text of each section}; a section that is denied is empty
 --- @include read
+check_keys()
+read_clock()
 local sections = {}
 for i, section in ipairs(ARGV) do
   local info = redis.pcall('INFO', section)

@@ -6,7 +6,8 @@ local ROWS, ORDER = KEYS[3], KEYS[4]
 -- Fails if a row or a member has been lost, which would otherwise pass for an unknown app.
 -- Each key also holds a placeholder, and an order holds each app twice.
 local function count_apps()
-  if not stored[1] then return 0 end
+  check_keys()
+  if not head then return 0 end
   local apps = redis.call('HLEN', ROWS) - 1
   if redis.call('ZCARD', ORDER) ~= 2 * apps + 1 then error({ err = 'DAMAGED a row or its place in ' .. ORDER }) end
   return apps

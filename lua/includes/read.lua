@@ -1,17 +1,19 @@
--- The start of every script that only reads. It refuses to answer from a Redis replica, which may lag,
--- and from a registry that has lost a key, which would look like missing apps.
+-- The start of every script that only reads. It refuses to answer from a Redis replica, which may lag.
 --- @include head
 
--- Deleting a field that never exists is the cheapest way to learn the role, and needs no INFO.
-local function is_replica()
-  local attempt = redis.pcall('HDEL', HEAD, '-')
-  if type(attempt) == 'number' then return false end
-  if attempt.err:find('READONLY', 1, true) then return true end
-  local info = redis.pcall('INFO', 'replication')
-  return type(info) == 'string' and info:find('role:slave', 1, true) ~= nil
+-- GETEX with no option changes nothing, yet a replica refuses it: the role comes free, and without INFO.
+head = redis.pcall('GETEX', HEAD)
+if type(head) == 'table' then
+  local info = head.err:find('READONLY', 1, true) and 'role:slave' or redis.pcall('INFO', 'replication')
+  if type(info) == 'string' and info:find('role:slave', 1, true) then
+    return redis.error_reply('READONLY This server is a replica.')
+  end
+  head = redis.call('GET', HEAD)
 end
+local revision, commit = parse_head()
+if not revision then return reply('unknown_format') end
 
-if is_replica() then return redis.error_reply('READONLY This server is a replica.') end
-if redis.call('EXISTS', unpack(KEYS)) ~= (stored[1] and #KEYS or 0) then
-  return reply('damaged', 'one of its keys is missing')
+-- A lost key would pass for missing data.
+local function check_keys()
+  if redis.call('EXISTS', unpack(KEYS)) ~= (head and #KEYS or 0) then error({ err = 'DAMAGED one of its keys' }) end
 end

@@ -3,6 +3,11 @@
 -- ARGV   1 operation id   2 deadline on Redis's clock, 16 digits
 -- Every check comes before the first write: Redis does not undo a script that fails midway.
 --- @include head
+head = redis.call('GET', HEAD)
+local revision, commit, changed_at = parse_head()
+if not revision then return reply('unknown_format') end
+read_clock()
+
 local RESULTS = KEYS[3]
 local operation, deadline = ARGV[1], ARGV[2]
 local LOG_LENGTH, PRUNED_AT_ONCE = 10000, 100
@@ -12,6 +17,11 @@ local PLACEHOLDER = '~'
 -- Strictly after the last change, even if the clock went back.
 local stamp = math.max(now, changed_at + 1)
 
+local function save_head()
+  head = table.concat({ FORMAT, digits(revision), commit, digits(stamp) }, ' ')
+  redis.call('SET', HEAD, head)
+end
+
 -- Appends one record and moves the head. Call it before changing data: it allocates, so a full server
 -- refuses the script here, whole. The commit id covers all history, so equal ids mean equal states.
 local function log_change(...)
@@ -19,16 +29,16 @@ local function log_change(...)
   revision, commit = revision + 1, redis.sha1hex(previous .. operation .. digits(stamp)):sub(1, 16)
   redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, digits(revision) .. '-0',
     'previous', previous, 'commit', commit, ...)
-  redis.call('HSET', HEAD, 'revision', digits(revision), 'commit', commit, 'changedAt', digits(stamp))
+  save_head()
 end
 
 -- A full server lets a script through once its first write is a delete.
 local function allow_when_full()
-  redis.call('HDEL', HEAD, '-')
+  redis.call('ZREM', RESULTS, '-')
 end
 
 local function create_keys(types)
-  redis.call('HSET', HEAD, 'format', FORMAT)
+  save_head()
   redis.call('XADD', LOG, 'MAXLEN', 0, '0-1', PLACEHOLDER, '')
   for i = 3, #KEYS do
     if types[i] == 'hash' then redis.call('HSET', KEYS[i], PLACEHOLDER, '')
@@ -44,10 +54,10 @@ end
 
 -- `own_types` gives 'hash' or 'zset' for each of KEYS[4…]. `decide` returns a status and strings.
 local function write_once(own_types, decide)
-  local types = { 'hash', 'stream', 'zset', unpack(own_types) }
+  local types = { 'string', 'stream', 'zset', unpack(own_types) }
   for i, key in ipairs(KEYS) do
-    if redis.call('TYPE', key).ok ~= (stored[1] and types[i] or 'none') then
-      return reply('damaged', 'the key ' .. (stored[1] and key or HEAD) .. ' is missing or of another type')
+    if redis.call('TYPE', key).ok ~= (head and types[i] or 'none') then
+      error({ err = 'DAMAGED the key ' .. (head and key or HEAD) })
     end
   end
 
@@ -61,7 +71,7 @@ local function write_once(own_types, decide)
   end
   if now > tonumber(deadline) then return reply('expired') end
 
-  if not stored[1] then create_keys(types) end
+  if not head then create_keys(types) end
   local result = { decide() }
   -- Refusals are kept too: a delayed first attempt must not succeed after its repeat was refused.
   allow_when_full()

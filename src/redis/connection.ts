@@ -4,12 +4,13 @@ import type { Redis } from "ioredis";
 import { messageOf, quote, RegistryError } from "../core/errors.ts";
 import { integerOption, MAX_DELAY_MS } from "../core/options.ts";
 import { type Endpoint, type EndpointOptions, endpointOf } from "./endpoint.ts";
-import { remedyFor, unavailable } from "./errors.ts";
+import { refusal, remedyFor, unavailable } from "./errors.ts";
 import { Link } from "./link.ts";
 import {
   type Argument,
   evaluate,
   type Position,
+  parseHead,
   parseReply,
   type Reply,
   type ScriptName,
@@ -33,7 +34,7 @@ export class Connection {
   readonly logKeys: readonly [head: string, log: string];
   /** The head as of the last reply. */
   head: Position = { revision: 0, commit: "" };
-  /** Redis's clock as of the last reply. */
+  /** Redis's clock as of the last reply that gave it. */
   repliedAtUs = 0;
   readonly #prefix: string;
   readonly #endpoint: Endpoint;
@@ -43,6 +44,7 @@ export class Connection {
   #writes: Link;
   #minReplicas = 0;
   #mayWrite = false;
+  #mayPeek = true;
   /** Redis's clock minus ours, measured when a reply arrived, so it never puts Redis's clock too late. */
   #clockOffsetUs = 0;
 
@@ -89,6 +91,21 @@ export class Connection {
   /** Plain commands, for data that never changes under its key. They must be safe to repeat. */
   command<T>(send: (client: Redis) => Promise<T>): Promise<T> {
     return this.#commands.call(send, this.timeoutMs);
+  }
+
+  /**
+   * The head in one plain command, at half the cost of a script. Only a primary answers GETEX.
+   * `undefined` if Redis refuses it, as it does for a user who may only read.
+   */
+  async peekHead(): Promise<Position | undefined> {
+    if (!this.#mayPeek) return undefined;
+    try {
+      return parseHead(await this.command((client) => client.getex(this.logKeys[0]).catch(passRefusal)));
+    } catch (error) {
+      if (!(error instanceof RegistryError && error.code === "storage_error")) throw error;
+      this.#mayPeek = !/NOPERM|unknown command/.test(error.message);
+      return undefined;
+    }
   }
 
   /** Runs a script that starts with lua/includes/read.lua. `ownKeys` become KEYS[3…]. */
@@ -157,6 +174,7 @@ export class Connection {
   #accept<Values>(raw: unknown): Reply<Values> {
     const reply = parseReply<Values>(raw);
     this.head = reply.head;
+    if (reply.nowUs === 0) return reply;
     this.repliedAtUs = reply.nowUs;
     this.#clockOffsetUs = reply.nowUs - performance.now() * 1000;
     return reply;
@@ -211,6 +229,11 @@ export class Connection {
       throw error;
     }
   }
+}
+
+/** A primary that lacks replicas refuses GETEX, and still serves reads: that is not worth waiting out. */
+function passRefusal(error: unknown): never {
+  throw messageOf(error).startsWith("NOREPLICAS") ? refusal(error) : error;
 }
 
 const ID_BYTES = 12;

@@ -51,7 +51,7 @@ export function refusal(error: unknown): RegistryError {
   if (error instanceof RegistryError) return error;
   const problem = safeMessage(error);
   const record = /\bDAMAGED (.*)/.exec(problem)?.[1];
-  if (record) return damaged(`${record} is missing or fails its checksum`);
+  if (record) return damaged(`${record} is missing or unreadable`);
   if (problem.includes("WRONGTYPE")) return damaged("one of its keys is of another type");
   const message = /\bOOM\b/.test(problem)
     ? "Redis is full (OOM), and nothing was written. Raise its maxmemory, or remove data."

@@ -38,6 +38,8 @@ export class Follower {
   readonly #syncIntervalMs: number;
   readonly #closing = new AbortController();
   #diverged = false;
+  /** Whether the next sync will probably find nothing, so that a look at the head is worth trying first. */
+  #quiet = false;
   #wroteAt = Number.NEGATIVE_INFINITY;
 
   constructor(connection: Connection, cache: Required<CacheOptions>, mirror: Mirrored) {
@@ -81,6 +83,7 @@ export class Follower {
     args: readonly Argument[],
   ): Promise<Reply<Buffer[]>> {
     this.#wroteAt = performance.now();
+    this.#quiet = false;
     try {
       const reply = await this.#connection.write(script, ownKeys, args);
       if (reply.head.commit !== this.position.commit) this.lease.revoke();
@@ -95,10 +98,18 @@ export class Follower {
   close(): void {
     this.#closing.abort();
     this.lease.revoke();
+    this.#syncs.close();
     this.#connection.close();
   }
 
   async #sync(): Promise<void> {
+    const { position } = this;
+    if (this.#quiet) {
+      const sentAt = performance.now();
+      const head = await this.#connection.peekHead();
+      if (head?.commit === position.commit) return this.lease.renew(sentAt);
+    }
+    this.#quiet = false;
     for (let builds = 0; ; ) {
       if (this.#diverged) {
         await this.#build();
@@ -110,6 +121,7 @@ export class Follower {
       try {
         await this.#log.replay(this.position, this.#apply);
         this.lease.renew(sentAt);
+        this.#quiet = this.position === position;
         return;
       } catch (error) {
         // A damaged record is passed by building from the data itself.
@@ -158,6 +170,7 @@ export class Follower {
         .waitForChange(this.position.revision, this.#syncIntervalMs)
         .catch(() => pause(MIN_SYNC_INTERVAL_MS));
       if (performance.now() - this.#wroteAt < OWN_WRITE_BATCH_MS) await pause(OWN_WRITE_BATCH_MS);
+      this.#quiet = false;
       await this.#syncs.next().catch(() => pause(this.#syncIntervalMs));
     }
   }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
+import { Alarm } from "./alarm.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { closed, refusal, remedyFor, safeMessage, unavailable } from "./errors.ts";
 
@@ -14,6 +15,13 @@ function pauseAfter(failures: number): number {
 const OUT_OF_TIME = Symbol("out of time");
 const SILENT = "it does not answer";
 
+interface Call {
+  sentAt: number;
+  deadline: number;
+  silenceMs: number;
+  reject(reason: unknown): void;
+}
+
 /** One connection, from dialling to its first fault. Nothing sent on it is ever sent again by ioredis. */
 class Session {
   /** Set once connected. */
@@ -22,7 +30,9 @@ class Session {
   #heardAt: number;
   readonly #ready: Promise<Redis>;
   readonly #ending = new AbortController();
-  readonly #pending = new Set<(reason: unknown) => void>();
+  readonly #pending = new Set<Call>();
+  readonly #alarm = new Alarm(() => this.#judge());
+  ended = false;
 
   constructor(endpoint: Endpoint, delayMs: number) {
     this.#heardAt = performance.now() + delayMs;
@@ -30,48 +40,43 @@ class Session {
     this.#ready.catch((error) => this.end(error));
   }
 
-  get ended(): boolean {
-    return this.#ending.signal.aborted;
-  }
-
   /** Gives up at `deadline`, and takes `silenceMs` without any reply as the end of the connection. */
   send<T>(command: (client: Redis) => Promise<T>, deadline: number, silenceMs: number): Promise<T> {
     return new Promise((resolve, reject) => {
-      const sentAt = performance.now();
-      let timer: NodeJS.Timeout;
-      // Judged after the sockets' turn, because a reply may have come while the event loop was held up.
-      const judgeIn = (delayMs: number) => {
-        timer = setTimeout(setImmediate, Math.max(1, Math.ceil(delayMs)), judge);
-      };
-      const judge = () => {
-        if (!this.#pending.has(fail)) return;
-        const now = performance.now();
-        const silentAt = Math.max(sentAt, this.#heardAt) + silenceMs;
-        if (now >= silentAt) this.end(new Error(SILENT));
-        else if (now >= deadline) fail(OUT_OF_TIME);
-        else judgeIn(Math.min(silentAt, deadline) - now);
-      };
-      judgeIn(Math.min(silenceMs, deadline - sentAt));
-      const release = () => {
-        clearTimeout(timer);
-        this.#pending.delete(fail);
-      };
-      const fail = (reason: unknown) => {
-        release();
-        reject(reason);
-      };
-      this.#pending.add(fail);
-      (this.client ? command(this.client) : this.#ready.then(command)).then((value) => {
-        this.#heardAt = performance.now();
-        release();
-        resolve(value);
-      }, fail);
+      const call = { sentAt: performance.now(), deadline, silenceMs, reject };
+      this.#pending.add(call);
+      this.#alarm.ringBy(Math.min(call.sentAt + silenceMs, deadline));
+      (this.client ? command(this.client) : this.#ready.then(command)).then(
+        (value) => {
+          this.#heardAt = performance.now();
+          this.#pending.delete(call);
+          resolve(value);
+        },
+        (error) => this.#fail(call, error),
+      );
     });
   }
 
   end(reason: unknown): void {
+    this.ended = true;
     this.#ending.abort();
-    for (const fail of this.#pending) fail(reason);
+    this.#alarm.cancel();
+    for (const call of this.#pending) this.#fail(call, reason);
+  }
+
+  #fail(call: Call, reason: unknown): void {
+    this.#pending.delete(call);
+    call.reject(reason);
+  }
+
+  #judge(): void {
+    const now = performance.now();
+    for (const call of this.#pending) {
+      const silentAt = Math.max(call.sentAt, this.#heardAt) + call.silenceMs;
+      if (now >= silentAt) this.end(new Error(SILENT));
+      else if (now >= call.deadline) this.#fail(call, OUT_OF_TIME);
+      else this.#alarm.ringBy(Math.min(silentAt, call.deadline));
+    }
   }
 
   async #dial(endpoint: Endpoint, delayMs: number): Promise<Redis> {

@@ -17,7 +17,7 @@ export interface Position {
 export interface Reply<Values> {
   status: string;
   head: Position;
-  /** Redis's clock while the script ran. */
+  /** Redis's clock while the script ran; 0 if it did not look. */
   nowUs: number;
   values: Values;
 }
@@ -43,20 +43,19 @@ export async function evaluate(
 
 /** Reads the reply that lua/includes/head.lua makes. */
 export function parseReply<Values>(raw: unknown): Reply<Values> {
-  const [statusBytes, headBytes, ...values] = raw as [Buffer, Buffer, ...unknown[]];
-  const status = statusBytes.toString();
-  if (status === "damaged") throw damaged(String(values[0]));
-  if (status === "unknown_format") {
-    throw new RegistryError(
-      "storage_error",
-      `This registry is in storage format ${Number(String(values[0]))}, and this hotshelf reads format 1. Upgrade hotshelf.`,
-    );
-  }
-  const [revision, commit = "", nowUs] = headBytes.toString().split(" ");
-  return {
-    status,
-    head: { revision: Number(revision), commit },
-    nowUs: Number(nowUs),
-    values: values as Values,
-  };
+  const [status, head, nowUs, ...values] = raw as [Buffer, Buffer | null, number, ...unknown[]];
+  return { status: status.toString(), head: parseHead(head?.toString()), nowUs, values: values as Values };
+}
+
+/** Reads the head key, which a registry lacks until its first write. */
+export function parseHead(text: string | null | undefined): Position {
+  if (text === null || text === undefined) return { revision: 0, commit: "" };
+  const [, revision, commit] = /^1 (\d+) ([\da-f]*) \d+$/.exec(text) ?? [];
+  if (commit !== undefined) return { revision: Number(revision), commit };
+  const format = Number(/^(\d+) /.exec(text)?.[1]);
+  if (!(format > 1)) throw damaged("its head cannot be read");
+  throw new RegistryError(
+    "storage_error",
+    `This registry is in storage format ${format}, and this hotshelf reads format 1. Upgrade hotshelf.`,
+  );
 }

@@ -1,21 +1,16 @@
-/** Callers that arrive this close together share one promise and one timer. */
+import { Alarm } from "./alarm.ts";
+
+/** Callers that arrive this close together share one promise and one deadline. */
 const COHORT_MS = 20;
 
 class Cohort {
   readonly formedAt = performance.now();
-  readonly done: Promise<void>;
-  settle!: (error?: unknown) => void;
-
-  constructor(timeoutMs: number, timeoutError: () => Error) {
-    this.done = new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(timeoutError()), timeoutMs);
-      this.settle = (error) => {
-        clearTimeout(timer);
-        if (error) reject(error);
-        else resolve();
-      };
-    });
-  }
+  resolve!: () => void;
+  reject!: (error: unknown) => void;
+  readonly done = new Promise<void>((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
 }
 
 /** Runs one sync at a time. Callers that wait together share the next one, which starts after they all began. */
@@ -23,8 +18,11 @@ export class SyncQueue {
   readonly #sync: () => Promise<void>;
   readonly #timeoutMs: number;
   readonly #timeoutError: () => Error;
+  readonly #alarm = new Alarm(() => this.#failOverdue());
+  #served: Cohort[] = [];
   #waiting: Cohort[] = [];
   #running = false;
+  #closed = false;
 
   constructor(sync: () => Promise<void>, timeoutMs: number, timeoutError: () => Error) {
     this.#sync = sync;
@@ -34,29 +32,46 @@ export class SyncQueue {
 
   next(): Promise<void> {
     let cohort = this.#waiting.at(-1);
-    if (!cohort || performance.now() - cohort.formedAt > COHORT_MS) {
-      cohort = new Cohort(this.#timeoutMs, this.#timeoutError);
+    if (!cohort || performance.now() - cohort.formedAt > Math.min(COHORT_MS, this.#timeoutMs / 10)) {
+      cohort = new Cohort();
       this.#waiting.push(cohort);
+      if (!this.#closed) this.#alarm.ringBy(cohort.formedAt + this.#timeoutMs);
     }
     if (!this.#running) this.#schedule();
     return cohort.done;
   }
 
+  /** From now on syncs fail at once, so no timer is needed. */
+  close(): void {
+    this.#closed = true;
+    this.#alarm.cancel();
+  }
+
   /** Starts once the callers that the last sync released have had their turn to ask again. */
   #schedule(): void {
     this.#running = true;
-    process.nextTick(async () => {
-      const served = this.#waiting;
-      this.#waiting = [];
-      let failure: unknown;
-      try {
-        await this.#sync();
-      } catch (error) {
-        failure = error;
-      }
-      for (const cohort of served) cohort.settle(failure);
-      this.#running = false;
-      if (this.#waiting.length > 0) this.#schedule();
-    });
+    process.nextTick(this.#run);
+  }
+
+  readonly #run = async (): Promise<void> => {
+    this.#served = this.#waiting;
+    this.#waiting = [];
+    try {
+      await this.#sync();
+      for (const cohort of this.#served) cohort.resolve();
+    } catch (error) {
+      for (const cohort of this.#served) cohort.reject(error);
+    }
+    this.#served = [];
+    this.#running = false;
+    if (this.#waiting.length > 0) this.#schedule();
+  };
+
+  #failOverdue(): void {
+    for (const cohort of [...this.#served, ...this.#waiting]) {
+      const deadline = cohort.formedAt + this.#timeoutMs;
+      if (performance.now() >= deadline) cohort.reject(this.#timeoutError());
+      else if (!this.#closed) this.#alarm.ringBy(deadline);
+    }
   }
 }

@@ -46,9 +46,19 @@ describe("ACL users", () => {
     const { primary } = await replicated();
     const admin = await openApps({ url: primary.url, namespace: "prod" });
     await put(admin, APP);
-    const head = () => ask(primary, "HGETALL", "hotshelf:{prod}:apps:head");
+    const head = () => ask(primary, "GET", "hotshelf:{prod}:apps:head");
     const before = await head();
-    for (const command of ["XADD", "HSET", "HDEL", "ZADD", "ZREM", "ZREMRANGEBYRANK", "ZLEXCOUNT", "WAIT"]) {
+    for (const command of [
+      "XADD",
+      "HSET",
+      "SET",
+      "HDEL",
+      "ZADD",
+      "ZREM",
+      "ZREMRANGEBYRANK",
+      "ZLEXCOUNT",
+      "WAIT",
+    ]) {
       const store = await openApps(await documentedUser(primary, "writer", `-${command}`));
       for (const write of [() => put(store, APP, "2.0.0"), () => store.remove(APP, { allVersions: true })]) {
         expect(await refused("storage_error", write())).toContain(`may not run ${command},`);

@@ -133,7 +133,7 @@ test("verify finds nothing in an empty registry, or in one that is being written
 
 test("a newer storage format is refused, for reads and writes", async () => {
   const { namespace, store, redis, key } = await filledRegistry();
-  await redis.hset(key("head"), "format", "2");
+  await redis.set(key("head"), "2 in a layout of its own");
   const newer = { code: "storage_error", message: expect.stringContaining("storage format 2") };
   await expect(connect({ namespace })).rejects.toMatchObject(newer);
   await expect(store.getLatest(HELLO)).rejects.toMatchObject(newer);

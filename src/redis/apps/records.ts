@@ -33,16 +33,16 @@ function unseal(record: Buffer | null, ownFields: number, what: string): [string
   if (!record || record.toString("latin1", 0, SEAL_LENGTH) !== sealOf(record.subarray(SEAL_LENGTH))) {
     throw damaged(`${what} is missing or fails its checksum`);
   }
-  // Each field is read by itself: a slice of one long string would keep all of it, and compare slowly.
-  const fields: string[] = [];
-  let start = SEAL_LENGTH;
-  for (let end = start; fields.length < ownFields + RELEASE_FIELDS && end < record.length; end++) {
-    if (record[end] !== NEWLINE) continue;
-    fields.push(start === end ? "" : record.toString("utf8", start, end));
-    start = end + 1;
-  }
+  let end = SEAL_LENGTH;
+  for (let field = 0; field < ownFields + RELEASE_FIELDS; field++) end = record.indexOf(NEWLINE, end) + 1;
+  const fields = record.toString("utf8", SEAL_LENGTH, end).split("\n");
   const [version = "", writeId = "", , nameKey = ""] = fields.slice(ownFields);
-  return [fields, { version, writeId, nameKey, card: decode(record.subarray(start), what) }];
+  return [fields, { version, writeId: ownCopy(writeId), nameKey, card: decode(record.subarray(end), what) }];
+}
+
+/** V8 keeps a long piece of a split text as a view, which holds on to the whole and compares slowly. */
+function ownCopy(text: string): string {
+  return [text.slice(0, 1), text.slice(1)].join("");
 }
 
 export function decodeVersionRecord(
@@ -61,8 +61,8 @@ export function decodeRow(record: Buffer | null, expectedId?: string): Row {
     fields;
   if (expectedId !== undefined && id !== expectedId) throw damaged(`${what} is that of another app`);
   const state = {
-    id,
-    scope,
+    id: ownCopy(id),
+    scope: ownCopy(scope),
     registeredAtUs: Number(registeredAtUs),
     updatedAtUs: Number(updatedAtUs),
     versionCount: Number(versionCount),

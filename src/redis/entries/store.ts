@@ -79,7 +79,9 @@ export class RedisEntryStore implements EntryStore {
     // A head that the log says has not moved would otherwise be a retryable conflict for ever.
     const unmoved =
       reply.head.commit === this.#follower.position.commit && this.#head.stamp === expectedStamp;
-    return unmoved && rethrow(stampMismatch());
+    // Only a read can tell damage from a head that a failover dropped and its writer sent again.
+    if (unmoved) await this.#readHead().catch(rethrow);
+    return false;
   }
 
   async attach(record: StoredRecord, anchor: string): Promise<void> {
@@ -129,7 +131,7 @@ export class RedisEntryStore implements EntryStore {
     if (position.revision === 0 && !record && !stamp) return { head: EMPTY_HEAD, position };
     if (!record) throw damaged('the entry record "head" is missing');
     const head = decode<Head>(record, 'the entry record "head"');
-    if (head.stamp !== stamp?.toString()) throw stampMismatch();
+    if (head.stamp !== stamp?.toString()) throw damaged('the entry records "head" and "stamp" disagree');
     return { head, position };
   }
 
@@ -144,10 +146,6 @@ function decodeRecord(field: Buffer, name: string | undefined): StoredRecord {
   const record = decode<StoredRecord>(field, what);
   if (record.name !== name) throw damaged(`${what} holds another record`);
   return record;
-}
-
-function stampMismatch(): Error {
-  return damaged('the entry records "head" and "stamp" disagree');
 }
 
 function rethrow(error: unknown): never {
