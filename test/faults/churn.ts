@@ -33,21 +33,23 @@ const watching = (async () => {
   for await (const _ of reader.watch({ unscoped: true })) events++;
 })();
 
-const idOf = (round) => `com.example.n${round}`;
+/** Of one length and evenly spread, so that the text index has the same work all through the run. */
+const tagOf = (round) => (Math.imul(round, 0x9e3779b1) >>> 0).toString(16).padStart(8, "0");
+const idOf = (round) => `com.example.n${tagOf(round)}`;
 const unregister = (id) => writer.unregister(id, { allVersions: true, unscoped: true });
 
 /** Ids, tenants, names and categories are never used twice, so whatever is kept for one shows as growth. */
 async function churn(round) {
-  const id = idOf(round);
-  const caller = { tenant: `tenant-${round}` };
+  const [id, tag] = [idOf(round), tagOf(round)];
+  const caller = { tenant: `tenant-${tag}` };
   for (const number of ["1.0.0", "1.1.0"]) {
-    const fields = { displayName: `App ${round} ${number}`, categories: [`category-${round}`] };
+    const fields = { displayName: `App ${tag} ${number}`, categories: [`category-${tag}`] };
     const version = appVersion(id, number, fields, { actions: real.actions, auth: real.auth });
     await stores[0].putVersion({ version, code, owner: caller });
   }
   await reader.load(id, { caller, fresh: true });
   await reader.resolve(id, "~1.0.0", { caller });
-  await reader.list({ q: `App ${round}` }, { caller });
+  await reader.list({ q: `App ${tag}` }, { caller });
   await reader.listSummaries({ counts: true, sort: "recent" }, { caller });
   if (round >= LIVE_APPS) await unregister(idOf(round - LIVE_APPS));
   if (round % 100 === 0) {
@@ -57,7 +59,11 @@ async function churn(round) {
 }
 
 async function sample() {
-  globalThis.gc();
+  // Buffers are freed a turn after the collection that finds them dead.
+  for (let pass = 0; pass < 3; pass++) {
+    globalThis.gc();
+    await sleep(20);
+  }
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   const redisBytes = Number(/used_memory:(\d+)/.exec(await redis.info("memory"))[1]);
   return { heap: (heapUsed + arrayBuffers) / 2 ** 20, redis: redisBytes / 2 ** 20 };
