@@ -1,6 +1,6 @@
 -- Deleting versions with their bodies and code.
 --- @include app-write
-local SWEPT_AT_ONCE = 200
+local SWEPT_AT_ONCE = 50
 
 local function version_of(member)
   return member:match('(%Z*)%z(%Z*)$')

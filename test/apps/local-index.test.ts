@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MemoryDataStore } from "../../src/index.ts";
-import { listed, put } from "../../src/testing/fixtures.ts";
+import { listed, put, putMany } from "../../src/testing/fixtures.ts";
 
 // Large enough to split chunks, clean postings and make the planner choose each way.
 test("a large index under churn answers as a plain scan does", async () => {
@@ -50,4 +50,14 @@ test("a large index under churn answers as a plain scan does", async () => {
     expect(await listed(store, { q, category, sort, limit: 1 + random(60) }, opts)).toEqual(expected);
     expect((await store.listSummaries({ q, category, counts: true }, opts)).total).toBe(expected.length);
   }
+});
+
+test("a term that most apps share is found, also after they are removed", async () => {
+  const store = new MemoryDataStore();
+  const ids = await putMany(store, 8300, { displayName: "Everywhere" });
+  await put(store, "x.rare", "1.0.0", { displayName: "Zed everywhere else" });
+  const total = async (q) => (await store.listSummaries({ q, counts: true })).total;
+  expect([await total("everywhere"), await total("where else"), await total("erew")]).toEqual([8301, 1, 0]);
+  for (const id of ids) await store.remove(id, { allVersions: true });
+  expect(await listed(store, { q: "everywhere" })).toEqual(["x.rare"]);
 });

@@ -47,7 +47,7 @@ const shared = new Map<string, Classification>();
 
 /** A frozen classification with only the fields that are set. */
 export function classification(maturity?: string, visibility?: string, successor?: string): Classification {
-  const key = `${maturity || ""} ${visibility || ""}`;
+  const key = maturity && visibility ? `${maturity} ${visibility}` : maturity || visibility || "";
   const known = successor ? undefined : shared.get(key);
   if (known) return known;
   const made = Object.freeze({

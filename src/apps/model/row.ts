@@ -60,21 +60,6 @@ export interface RowState {
   overlay: LifecycleOverlay;
 }
 
-const NONE: readonly string[] = Object.freeze([]);
-const MAX_SHARED_LISTS = 10_000;
-const sharedLists = new Map<string, readonly string[]>();
-
-/** Many apps have the same categories, so their rows share one frozen list. */
-function shared(list: readonly string[]): readonly string[] {
-  if (list.length === 0) return NONE;
-  const key = JSON.stringify(list);
-  const known = sharedLists.get(key);
-  if (known) return known;
-  const copy = Object.freeze(JSON.parse(key));
-  if (sharedLists.size < MAX_SHARED_LISTS && key.length < 200) sharedLists.set(key, copy);
-  return copy;
-}
-
 /**
  * One app at one moment, without its bodies. A change makes a new row, so whatever is remembered on a
  * row stays true for as long as the row is current.
@@ -107,8 +92,8 @@ export class Row {
   readonly name: string;
   readonly displayName: string;
   readonly description: string;
-  readonly categories: readonly string[];
-  readonly interfaces: readonly string[];
+  categories: readonly string[];
+  interfaces: readonly string[];
 
   /** Its place in a `RowTable`. */
   slot = -1;
@@ -139,8 +124,8 @@ export class Row {
     this.name = name;
     this.displayName = displayName;
     this.description = description;
-    this.categories = shared(categories);
-    this.interfaces = shared(interfaces);
+    this.categories = categories;
+    this.interfaces = interfaces;
   }
 
   get latest(): VersionRef {
@@ -167,8 +152,8 @@ export class Row {
       name: this.name,
       displayName: this.displayName,
       description: this.description,
-      categories: this.categories,
-      interfaces: this.interfaces,
+      categories: Object.freeze(this.categories),
+      interfaces: Object.freeze(this.interfaces),
       versionCount: this.versionCount,
       overlay: this.overlay,
       effective: this.effective,

@@ -1,6 +1,9 @@
 import type { Row } from "../model/row.ts";
 import { GLOBAL_KEY } from "../model/scope.ts";
 
+const MAX_SHARED_LISTS = 10_000;
+const MAX_SHARED_LIST_LENGTH = 200;
+
 /**
  * Rows by id and by slot, a small number that an app keeps while it exists. What hot paths need of a row
  * is repeated in dense arrays: rows lie scattered over a large heap, and each visit is a cache miss.
@@ -15,6 +18,7 @@ export class RowTable {
   readonly #rows: (Row | undefined)[] = [];
   readonly #slots = new Map<string, number>();
   readonly #freeSlots: number[] = [];
+  readonly #sharedLists = new Map<string, readonly string[]>();
 
   get size(): number {
     return this.#slots.size;
@@ -41,6 +45,8 @@ export class RowTable {
   put(row: Row): void {
     const slot = this.#slots.get(row.id) ?? this.#freeSlots.pop() ?? this.#rows.length;
     row.slot = slot;
+    row.categories = this.#shared(row.categories);
+    row.interfaces = this.#shared(row.interfaces);
     this.#slots.set(row.id, slot);
     this.#rows[slot] = row;
     this.namePositions[slot] = row.namePosition;
@@ -54,5 +60,15 @@ export class RowTable {
     this.#freeSlots.push(slot);
     this.#rows[slot] = undefined;
     this.namePositions[slot] = this.recentPositions[slot] = "";
+  }
+
+  /** Many apps have the same categories, so their rows share one list. */
+  #shared(list: readonly string[]): readonly string[] {
+    const key = JSON.stringify(list);
+    const known = this.#sharedLists.get(key);
+    if (known) return known;
+    if (this.#sharedLists.size < MAX_SHARED_LISTS && key.length < MAX_SHARED_LIST_LENGTH)
+      this.#sharedLists.set(key, list);
+    return list;
   }
 }

@@ -3,6 +3,8 @@ import type { Row } from "../model/row.ts";
 const MAX_GRAM_LENGTH = 3;
 /** Texts longer than this are candidates for every search, so that one odd app cannot bloat the index. */
 const MAX_INDEXED_LENGTH = 1024;
+/** A gram in more texts than this, and in over an eighth of all, narrows nothing. It is only counted from then on. */
+const MAX_COMMON_POSTING = 8192;
 
 /** The numbers of the texts that hold one gram, ascending. Some may belong to texts that are gone. */
 class Posting {
@@ -54,6 +56,7 @@ export interface Shortlist {
 /** An index of every run of one to three characters. It may offer rows that do not match, and never misses one. */
 export class TextIndex {
   readonly #postings = new Map<number, Posting>();
+  readonly #commonGrams = new Map<number, number>();
   readonly #rows = new Map<number, Row>();
   readonly #unindexed = new Set<Row>();
   #lastNumber = 0;
@@ -69,13 +72,16 @@ export class TextIndex {
     if (row) this.#add(row);
   }
 
-  search(text: string): Shortlist {
+  /** `undefined` if the text has only common grams. */
+  search(text: string): Shortlist | undefined {
     const gramLength = Math.min(text.length, MAX_GRAM_LENGTH);
     // The two rarest grams narrow a search enough; a third seldom pays for itself.
     let rarest: Posting | undefined;
     let second: Posting | undefined;
     for (let start = 0; start + gramLength <= text.length; start++) {
-      const posting = this.#postings.get(gramAt(text, start, gramLength));
+      const gram = gramAt(text, start, gramLength);
+      const posting = this.#postings.get(gram);
+      if (!posting && this.#commonGrams.has(gram)) continue;
       if (!posting) return { size: this.#unindexed.size, rows: () => [...this.#unindexed] };
       if (!rarest || posting.length < rarest.length) {
         second = rarest;
@@ -84,8 +90,8 @@ export class TextIndex {
         second = posting;
       }
     }
-    const first = rarest as Posting;
-    return { size: first.length + this.#unindexed.size, rows: () => this.#rowsIn(first, second) };
+    const first = rarest;
+    return first && { size: first.length + this.#unindexed.size, rows: () => this.#rowsIn(first, second) };
   }
 
   #rowsIn(first: Posting, second: Posting | undefined): Row[] {
@@ -107,12 +113,23 @@ export class TextIndex {
     row.textNumber = number;
     this.#rows.set(number, row);
     for (const gram of gramsOf(row.searchText)) {
-      let posting = this.#postings.get(gram);
-      if (!posting) {
-        posting = new Posting();
-        this.#postings.set(gram, posting);
-      }
-      if (posting.length === 0 || posting.numbers[posting.length - 1] !== number) posting.push(number);
+      const count = this.#commonGrams.get(gram);
+      if (count === undefined) this.#post(gram, number);
+      else this.#commonGrams.set(gram, count + 1);
+    }
+  }
+
+  #post(gram: number, number: number): void {
+    let posting = this.#postings.get(gram);
+    if (!posting) {
+      posting = new Posting();
+      this.#postings.set(gram, posting);
+    }
+    posting.push(number);
+    const count = posting.length - posting.gone;
+    if (count > MAX_COMMON_POSTING && count > this.#rows.size / 8) {
+      this.#postings.delete(gram);
+      this.#commonGrams.set(gram, count);
     }
   }
 
@@ -120,11 +137,14 @@ export class TextIndex {
   #delete(row: Row): void {
     if (this.#unindexed.delete(row)) return;
     this.#rows.delete(row.textNumber);
-    for (const gram of new Set(gramsOf(row.searchText))) {
-      const posting = this.#postings.get(gram) as Posting;
-      if (++posting.gone === posting.length) this.#postings.delete(gram);
-      // The threshold differs by gram, so that the grams all apps share are not cleaned at one moment.
-      else if (posting.gone > posting.length * (0.4 + (gram % 97) / 485)) posting.keepOnly(this.#rows);
+    for (const gram of gramsOf(row.searchText)) {
+      const posting = this.#postings.get(gram);
+      if (!posting) {
+        const count = (this.#commonGrams.get(gram) as number) - 1;
+        if (count === 0) this.#commonGrams.delete(gram);
+        else this.#commonGrams.set(gram, count);
+      } else if (++posting.gone === posting.length) this.#postings.delete(gram);
+      else if (posting.gone > posting.length / 2) posting.keepOnly(this.#rows);
     }
   }
 }
@@ -137,10 +157,10 @@ function gramAt(text: string, start: number, length: number): number {
   return gram;
 }
 
-function gramsOf(text: string): number[] {
-  const grams: number[] = [];
+function gramsOf(text: string): Set<number> {
+  const grams = new Set<number>();
   for (let length = 1; length <= MAX_GRAM_LENGTH; length++) {
-    for (let start = 0; start + length <= text.length; start++) grams.push(gramAt(text, start, length));
+    for (let start = 0; start + length <= text.length; start++) grams.add(gramAt(text, start, length));
   }
   return grams;
 }
