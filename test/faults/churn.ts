@@ -12,7 +12,9 @@ import { repositoryRoot, startRedis } from "../support/index.ts";
 const ROUND_MS = 20;
 const LIVE_APPS = 200;
 const SAMPLES = 30;
-/** A leak of 100 bytes a round exceeds this in a run of 20,000 rounds. */
+/** By then all that is bounded is full. The last to fill is the table of 10,000 shared category lists. */
+const WARM_UP_ROUNDS = 11_000;
+/** A leak of 100 bytes a round exceeds this in a run of 22,000 rounds. */
 const MAX_GROWTH_MIB = 0.5;
 
 const { values } = parseArgs({ options: { minutes: { type: "string", default: "10" } } });
@@ -76,7 +78,7 @@ while (samples.length < SAMPLES) {
   await Promise.all([churn(rounds++), sleep(ROUND_MS)]);
   if (performance.now() - startedAt < ((samples.length + 1) * durationMs) / SAMPLES) continue;
   const taken = await sample();
-  samples.push(taken);
+  samples.push({ rounds, ...taken });
   console.log(`${rounds} rounds: heap ${taken.heap.toFixed(1)} MiB, Redis ${taken.redis.toFixed(1)} MiB`);
 }
 
@@ -98,12 +100,11 @@ await server.stop();
 console.log(`${events} changes. Left after removing every app:`, { ...left, apps, cacheBytes });
 assert.equal(left.bodies, 0, "Bodies are left in Redis.");
 assert(Object.values(left).every((count) => count === 0) && apps + cacheBytes === 0, "Data is left.");
-// The first third is for the change log and the caches to fill. Indexes compact now and then, hence the lowest.
+const settled = samples.filter((each) => each.rounds > WARM_UP_ROUNDS);
+assert(settled.length >= 4, `${rounds} rounds are too few to judge growth. Raise --minutes.`);
+const halves = [settled.splice(0, settled.length / 2), settled];
 for (const name of ["heap", "redis"]) {
-  const [middle, last] = [1, 2].map((third) => {
-    const sizes = samples.slice((third * SAMPLES) / 3, ((third + 1) * SAMPLES) / 3).map((each) => each[name]);
-    return Math.min(...sizes);
-  });
-  console.log(`${name}: lowest ${middle.toFixed(2)} MiB in the middle third, ${last.toFixed(2)} in the last`);
-  assert(last - middle < MAX_GROWTH_MIB, `${name} memory does not level off.`);
+  const [earlier, later] = halves.map((half) => Math.min(...half.map((each) => each[name])));
+  console.log(`${name} after the warm-up: at least ${earlier.toFixed(2)} MiB, then ${later.toFixed(2)} MiB`);
+  assert(later - earlier < MAX_GROWTH_MIB, `${name} memory does not level off.`);
 }
