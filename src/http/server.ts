@@ -3,6 +3,7 @@ import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
+import { getPath } from "hono/utils/url";
 import type { Registry, ScopeOpts, StoreStats } from "../index.ts";
 import { foreignRequestDetector, isLoopback, tokenAuthenticator } from "./access.ts";
 import { createApi } from "./api.ts";
@@ -74,7 +75,7 @@ function createHandler(options: ServerOptions, signal: AbortSignal) {
       return errorReply(new HttpError("forbidden", message), onError);
     }
     // The busy routes are routed once.
-    return (request.url.includes("/apps") ? api : monitoring).fetch(request);
+    return (getPath(request).startsWith("/apps") ? api : monitoring).fetch(request);
   };
 }
 

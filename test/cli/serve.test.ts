@@ -60,6 +60,15 @@ it("beyond loopback all but /healthz needs the token, and the disk is closed", a
   expect(await status("POST /apps/import", { token: TOKEN, json: { source: "examples/apps" } })).toBe(403);
 });
 
+it("monitoring answers under any host name and query", async () => {
+  const { url } = await serve(setUp(withToken), "--memory --host 0.0.0.0");
+  const headers = { host: "apps.example", authorization: `Bearer ${TOKEN}` };
+  for (const path of ["/healthz", "/metrics", "/healthz?for=/apps"]) {
+    const [response] = await once(request(url + path, { headers }).end(), "response");
+    expect([path, response.resume().statusCode]).toEqual([path, 200]);
+  }
+});
+
 it("a tenant's server imports from --import-root, into that tenant", async () => {
   const { call } = await serve(setUp(withToken), "--memory --tenant acme --import-root examples/apps");
   await call("POST /apps/import", { token: TOKEN, json: { source: "hello" } });
