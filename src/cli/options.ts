@@ -26,9 +26,14 @@ export function addScopeOptions(command: Command): Command {
     .option("--unscoped", "act on the apps of every owner");
 }
 
+/** The last of a repeated option wins. With commander's `optsWithGlobals`, one before the command's name would. */
+export function optionsOf(command: Command): CommonOptions {
+  return { ...(command.parent && optionsOf(command.parent)), ...command.opts() };
+}
+
 /** Common options may stand before or after a command's name, so commander cannot check them together. */
 export function checkScopeOptions(command: Command): void {
-  const { tenant, subject, unscoped } = command.optsWithGlobals<CommonOptions>();
+  const { tenant, subject, unscoped } = optionsOf(command);
   if ((tenant || subject || unscoped) && !command.options.some(({ long }) => long === "--tenant")) {
     throw usageError(
       "This command concerns the whole namespace. Leave out --tenant, --subject and --unscoped.",

@@ -8,6 +8,7 @@ import {
   checkScopeOptions,
   entryVersion,
   nonEmpty,
+  optionsOf,
   repeatable,
   wholeNumber,
 } from "./options.ts";
@@ -40,7 +41,7 @@ function run<Name extends string>(
 ) {
   return async function (this: Command) {
     checkScopeOptions(this);
-    const args = [this.optsWithGlobals(), ...this.processedArgs] as never[];
+    const args = [optionsOf(this), ...this.processedArgs] as never[];
     await (await load())[name](...args);
   };
 }

@@ -54,3 +54,10 @@ it("dependencies are pinned only with --resolve", async () => {
   await putVersions(await openStore(), "1.2.0", "2.0.0");
   expect((await run(["entries", "load", dir, "--resolve"])).stdout).toContain(`Pinned: ${APP} 1.2.0\n`);
 });
+
+it("a common option after the command's name overrides the one before it", async () => {
+  const [usual, other] = [setUp(), setUp()];
+  await usual.run(["entries", "load", folderWith("{ name: a, kind: k }"), "--namespace", other.namespace]);
+  expect(await usual.json("entries find")).toEqual([]);
+  expect(await other.json("entries find")).toHaveLength(1);
+});
