@@ -5,10 +5,10 @@ import { isRecord } from "../core/json.ts";
 import { type Request, Requests } from "./changeset.ts";
 import { changesBetween, stepsFor } from "./delta.ts";
 import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
-import type { EntrySet } from "./entry-set.ts";
 import { EntryError } from "./errors.ts";
 import { forEachPaced } from "./pace.ts";
-import { MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
+import { DEPENDENCY_KIND, MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
+import type { State } from "./state.ts";
 import { ownerTerm } from "./terms.ts";
 
 const ENTRY_FILE = /\.(ya?ml|json)$/i;
@@ -40,11 +40,12 @@ export async function readEntryFiles(dir: string): Promise<Map<string, Row>> {
   throw invalidAt(dir, 'There is no entry file here. To remove all entries, load a file with "entries: []".');
 }
 
-/** What makes the entries of `owner` equal `rows`. */
+/** What makes the entries of `owner` equal `rows`, and pins those that were stored unresolved. */
 export async function requestsToMatch(
-  entries: EntrySet,
+  { entries, resolution }: State,
   rows: ReadonlyMap<string, Row>,
   owner: string,
+  canResolve: boolean,
 ): Promise<Request[]> {
   await forEachPaced(rows.keys(), (id) => {
     const holder = entries.get(id)?.owner ?? owner;
@@ -55,9 +56,11 @@ export async function requestsToMatch(
   const owned = new Map(Array.from(entries.withTerm(ownerTerm(owner)), (row) => [row.entry.id, row]));
   const requests = new Requests();
   await forEachPaced(changesBetween(owned, rows), (change) => {
-    const { id } = subjectOf(change).entry;
+    const { id, kind } = subjectOf(change).entry;
+    const steps = stepsFor([change]);
+    if (steps.length === 0 && kind === DEPENDENCY_KIND && canResolve && !resolution) steps.push(change);
     requests.add(
-      stepsFor([change]).map(({ before, after }) =>
+      steps.map(({ before, after }) =>
         after ? { verb: before ? "update" : "create", id, row: { ...after, owner } } : { verb: "delete", id },
       ),
     );

@@ -48,6 +48,7 @@ export class EntryRegistry {
   readonly #writer: Writer;
   readonly #permissions: Permissions;
   readonly #isOpenToAll: boolean;
+  readonly #canResolve: boolean;
   readonly #calls = new HandlerCalls();
 
   constructor({ store, apps, authorize, onError = warn }: EntryRegistryOptions) {
@@ -60,6 +61,7 @@ export class EntryRegistry {
     };
     this.#permissions = new Permissions(authorize);
     this.#isOpenToAll = authorize === undefined;
+    this.#canResolve = Boolean(apps);
     this.#mirror = new Mirror(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
     this.#writer = new Writer({ store, mirror: this.#mirror, calls: this.#calls, apps, report });
   }
@@ -147,7 +149,7 @@ export class EntryRegistry {
     // Imported here so that a replica that only reads never loads the YAML parser.
     const { readEntryFiles, requestsToMatch } = await import("./load.ts");
     const rows = await readEntryFiles(dir);
-    return this.#writer.applyToHead(({ entries }) => requestsToMatch(entries, rows, owner));
+    return this.#writer.applyToHead((head) => requestsToMatch(head, rows, owner, this.#canResolve));
   }
 
   #view(fresh: boolean): View | Promise<View> {

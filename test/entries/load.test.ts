@@ -91,6 +91,21 @@ entries:
     expect(state).toMatchObject([{ data: 2, registry: { owner: "shop", root: false } }]);
   });
 
+  test("with apps, unchanged declarations that were stored unresolved are pinned, once", async () => {
+    const { entries, replica } = await start();
+    const dir = await folderWith({
+      "_index.yaml": index(CART, "{ name: app, kind: ns.dependency, component: a, version: ^1.0.0 }"),
+    });
+    const load = async (registry) => (await registry.load(dir, { owner: "shop" })).id;
+    const latest = { version: "1.2.0", digest: "d" };
+    const linked = await replica({ apps: { get: async () => ({ latest }), listVersions: async () => [] } });
+    expect([await load(entries), await load(entries), await load(linked)]).toEqual([1, 1, 2]);
+    latest.version = "1.3.0";
+    expect([await load(linked), await load(entries)]).toEqual([2, 2]);
+    const { resolution } = (await linked.snapshot()).state();
+    expect(resolution.modules).toEqual([{ name: "a", version: "1.2.0", digest: "d" }]);
+  });
+
   test("a byte-order mark, any line end, a merge key and several documents read as a clean file does", async () => {
     const { entries, load } = await loader();
     const clean = index("name: a\n    kind: k\n    text: |\n      x\n      y", "{ name: b, kind: k }");
