@@ -36,6 +36,10 @@ export function createEntryRegistry(options: EntryRegistryOptions): EntryRegistr
     const wanted = "a MemoryEntryStore or a connected RedisEntryStore";
     throw new EntryError("INVALID", `The store must be ${wanted}, not ${quote(options?.store)}.`);
   }
+  const { apps } = options;
+  if (apps !== undefined && (typeof apps?.get !== "function" || typeof apps.listVersions !== "function")) {
+    throw new EntryError("INVALID", `apps must be an app registry, not ${quote(apps)}.`);
+  }
   for (const name of ["authorize", "onError"] as const) {
     if (options[name] === undefined || typeof options[name] === "function") continue;
     throw new EntryError("INVALID", `${name} must be a function, not ${quote(options[name])}.`);
@@ -61,7 +65,7 @@ export class EntryRegistry {
     };
     this.#permissions = new Permissions(authorize);
     this.#isOpenToAll = authorize === undefined;
-    this.#canResolve = Boolean(apps);
+    this.#canResolve = apps !== undefined;
     this.#mirror = new Mirror(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
     this.#writer = new Writer({ store, mirror: this.#mirror, calls: this.#calls, apps, report });
   }

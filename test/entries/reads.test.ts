@@ -19,6 +19,15 @@ test.each([
 test("a registry needs a store, and functions as its hooks", async () => {
   await fails(() => createEntryRegistry(), "INVALID");
   await fails(() => createEntryRegistry({ store: Promise.resolve() }), "INVALID", { naming: ["connected"] });
+  const store = { leasedHead() {} };
+  for (const wrong of [
+    { apps: Promise.resolve() },
+    { apps: null },
+    { authorize: true },
+    { onError: "log" },
+  ]) {
+    await fails(() => createEntryRegistry({ store, ...wrong }), "INVALID", { naming: Object.keys(wrong) });
+  }
   await fails(() => parseId(5), "INVALID");
 });
 
