@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { messageOf, quote } from "../core/errors.ts";
@@ -10,6 +11,7 @@ import { forEachPaced } from "./pace.ts";
 import { DEPENDENCY_KIND, MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
 import type { State } from "./state.ts";
 import { ownerTerm } from "./terms.ts";
+import { ascending } from "./tree.ts";
 
 const ENTRY_FILE = /\.(ya?ml|json)$/i;
 const FILE_SCHEME = "file://";
@@ -77,11 +79,14 @@ class FileTree {
 
   /** Links are followed, since a skipped file would delete entries, and each file is given once. */
   async *candidates(folder: string, seen: Set<string>): AsyncGenerator<string> {
-    for (const name of (await at(folder, () => readdir(folder))).sort()) {
-      if (name === "node_modules") continue;
-      const path = join(folder, name);
-      const isCandidate = ENTRY_FILE.test(name);
-      const found = isCandidate ? await at(path, () => stat(path)) : await stat(path).catch(() => undefined);
+    const items = await at(folder, () => readdir(folder, { withFileTypes: true }));
+    for (const item of items.sort((a, b) => ascending(a.name, b.name))) {
+      const isCandidate = ENTRY_FILE.test(item.name);
+      if (item.name === "node_modules" || (item.isFile() && !isCandidate)) continue;
+      const path = join(folder, item.name);
+      const found = await at(path, () =>
+        item.isSymbolicLink() && !isCandidate ? targetOf(path) : stat(path),
+      );
       if (!found?.isDirectory() && !(isCandidate && found?.isFile())) continue;
       const real = await at(path, () => realpath(path));
       if (seen.has(real) || real === this.#realRoot) continue;
@@ -122,6 +127,14 @@ class FileTree {
       throw new Error(`Cannot read ${quote(reference)}: ${messageOf(cause)}.`, { cause });
     }
   }
+}
+
+/** A link that leads nowhere hides no entry file. One that cannot be followed may. */
+function targetOf(link: string): Promise<Stats | undefined> {
+  return stat(link).catch((error) => {
+    if (!["ENOENT", "ENOTDIR", "ELOOP"].includes(error.code)) throw error;
+    return undefined;
+  });
 }
 
 function mapStrings(value: unknown, replace: (text: string) => unknown): unknown {

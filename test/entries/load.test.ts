@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -155,6 +155,21 @@ entries:
       naming: ["none"],
     });
     expect([ids(await entries.find({})), ids(await entries.versions())]).toEqual([["shop:cart"], [0, 1]]);
+  });
+
+  // Other systems refuse a name that is not UTF-8.
+  test.runIf(process.platform === "linux")("a folder that cannot be entered deletes nothing", async () => {
+    const { entries } = await start();
+    const root = await folderWith({
+      "ok.yaml": "namespace: ok\nentries: []",
+      "cafe/_index.yaml": index(CART),
+    });
+    await symlink("nowhere", join(root, "dangling"));
+    await entries.load(root, { owner: "shop" });
+    const inLatin1 = Buffer.concat([Buffer.from(root), Buffer.from("/café", "latin1")]);
+    await rename(join(root, "cafe"), inLatin1);
+    await fails(entries.load(root, { owner: "shop" }), "INVALID", { naming: ["caf"] });
+    expect(ids(await entries.find({}))).toEqual(["shop:cart"]);
   });
 
   test("file:// stays inside the root, through links too, and a linked folder is read once", async () => {
