@@ -5,8 +5,8 @@ import { HttpError } from "./errors.ts";
 /** Gives the parameters their types. The registry checks the values. */
 export function parseListQuery(parameters: URLSearchParams): ListQuery {
   // A form sends its empty fields too. Only `ids=` means something: the empty set.
-  const given = (name: string) => parameters.get(name) || undefined;
-  const [ids, limit] = [parameters.get("ids"), given("limit")];
+  const given = (name: string) => onlyValue(parameters, name) || undefined;
+  const [ids, limit] = [onlyValue(parameters, "ids"), given("limit")];
   refuseUnsupported(given);
   if (limit && !/^-?\d+$/.test(limit)) {
     throw new HttpError("invalid_query", `limit must be a whole number, not ${quote(limit)}.`);
@@ -17,11 +17,20 @@ export function parseListQuery(parameters: URLSearchParams): ListQuery {
     interface: given("interface"),
     maturity: given("maturity"),
     visibility: given("visibility")?.split(","),
-    ids: ids === null ? undefined : parseIds(ids),
+    ids: ids === undefined ? undefined : parseIds(ids),
     sort: given("sort"),
     limit: limit && Number(limit),
     cursor: given("cursor"),
   } as ListQuery;
+}
+
+function onlyValue(parameters: URLSearchParams, name: string): string | undefined {
+  const values = parameters.getAll(name);
+  if (values.length < 2) return values[0];
+  throw new HttpError(
+    "invalid_query",
+    `Give ${name} once. Only ids and visibility take several, with commas.`,
+  );
 }
 
 function parseIds(list: string): string[] {

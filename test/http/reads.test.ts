@@ -116,6 +116,8 @@ it.each([
   ["/apps?limit=ten", "400 invalid_query"],
   ["/apps?sort=size", "400 invalid_query"],
   ["/apps?maturity=ripe", "400 invalid_query"],
+  ["/apps?ids=a.b&ids=c.d", "400 invalid_query"],
+  ["/apps?category=crm&category=mail", "400 invalid_query"],
   ["/apps?offset=50", "400 invalid_query"],
   ["/apps?managed=true", "400 invalid_query"],
   ["/apps?cursor=nonsense", "400 invalid_cursor"],
