@@ -52,14 +52,7 @@ function noSuchRoute({ req }: Context): never {
 }
 
 function checkOptions(options: Partial<ApiOptions> | undefined): void {
-  const { registry, authenticate, importRoot } = options ?? {};
+  const { registry, authenticate } = options ?? {};
   if (typeof registry?.list !== "function") throw invalidArgument("registry", "a Registry", registry);
   if (typeof authenticate !== "function") throw invalidArgument("authenticate", "a function", authenticate);
-  if (
-    importRoot !== undefined &&
-    importRoot !== false &&
-    (typeof importRoot !== "string" || importRoot === "")
-  ) {
-    throw invalidArgument("importRoot", "a folder or false", importRoot);
-  }
 }

@@ -1,11 +1,10 @@
-import { resolve } from "node:path";
 import { invalidArgument } from "../apps/model/errors.ts";
 import { OVERLAY_FIELDS } from "../apps/model/lifecycle.ts";
 import { integerOption } from "../core/options.ts";
 import type { PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
 import { forClient, HttpError } from "./errors.ts";
-import { confine } from "./import-root.ts";
+import { confine, parseImportRoot } from "./import-root.ts";
 import { jsonReply } from "./replies.ts";
 import { registration } from "./shapes.ts";
 import type { ApiOptions, Route } from "./types.ts";
@@ -13,8 +12,8 @@ import type { ApiOptions, Route } from "./types.ts";
 type WriteRoute = [method: string, path: string, route: Route];
 
 export function writeRoutes(options: ApiOptions, onError: (error: unknown) => void): WriteRoute[] {
-  const { registry, importRoot } = options;
-  const root = importRoot === undefined ? undefined : importRoot !== false && resolve(importRoot);
+  const { registry } = options;
+  const root = parseImportRoot(options.importRoot);
   const maxBytes = integerOption("maxBodyBytes", options.maxBodyBytes, { fallback: 2 ** 20, min: 1 });
 
   // No download is ever reused, so the SDK's `refresh` and `force` ask for what happens anyway.

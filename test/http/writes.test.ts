@@ -177,3 +177,7 @@ it("no path or link leads an import out of importRoot", async () => {
   expect(await refusal(IMPORT, { json: { source: "link" } })).toBe("422 source_error");
   expect(await ids("/apps")).toEqual([APP]);
 });
+
+it("an importRoot that a source reference cannot spell is refused at once", () => {
+  expect(() => setUp({ importRoot: "/srv/apps#new" })).toThrow('no "#" in its path');
+});
