@@ -14,7 +14,7 @@ export const checkpointName = (commitId: string) => `checkpoint:${commitId}`;
 export const sliceName = (of: "changes" | "checkpoint", commitId: string, index: number) =>
   `${of}:${commitId}:${index}`;
 
-export type StoredEntry = readonly [
+type StoredEntry = readonly [
   id: string,
   kind: string,
   owner: string,

@@ -23,7 +23,7 @@ import type { VersionTree } from "./versions.ts";
 const VERSIONS_PER_READ = 128;
 
 /** What a replay can read from, and start from. */
-export interface ReplayContext {
+interface ReplayContext {
   readonly store: EntryStore;
   readonly tree: VersionTree;
   /** A state in memory with this number. It may belong to a history that the store has lost. */

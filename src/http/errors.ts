@@ -31,7 +31,7 @@ const STATUSES = {
 
 type ErrorCode = keyof typeof STATUSES;
 
-export interface ErrorBody {
+interface ErrorBody {
   code: string;
   message: string;
 }

@@ -11,7 +11,7 @@ import { errorReply, HttpError } from "./errors.ts";
 import { metricsReply } from "./metrics.ts";
 import { jsonReply } from "./replies.ts";
 
-export interface ServerOptions {
+interface ServerOptions {
   registry: Registry;
   stats(): StoreStats;
   host: string;
@@ -25,7 +25,7 @@ export interface ServerOptions {
   onError(error: unknown): void;
 }
 
-export interface RunningServer {
+interface RunningServer {
   url: string;
   /** Ends the event streams, and lets other requests finish. */
   close(): Promise<void>;
