@@ -27,15 +27,17 @@ export async function readBody(
   if (!isRecord(body)) throw new HttpError("invalid_body", "The request's body must be a JSON object.");
   const stray = Object.keys(body).find((field) => !fields.includes(field));
   if (stray === undefined) return body;
-  throw new HttpError("invalid_body", `The body may hold ${fields.join(", ")}, but not ${quote(stray)}.`);
+  const allowed = fields.length === 0 ? "This route takes no body" : `The body may hold ${fields.join(", ")}`;
+  throw new HttpError("invalid_body", `${allowed}, but it holds ${quote(stray)}.`);
 }
 
 /**
  * Any page can make a browser POST a form or plain text with the user's cookies. To send JSON to
  * another origin it needs the server's consent. Browsers mark each such request with `Origin`.
+ * A DELETE always needs that consent.
  */
 function refuseSimpleBrowserRequest({ req }: Context): void {
-  if (req.header("origin") === undefined) return;
+  if (req.method === "DELETE" || req.header("origin") === undefined) return;
   if (/^application\/json\s*(;|$)/i.test(req.header("content-type") ?? "")) return;
   throw new HttpError("unsupported_media_type", "From a browser, send Content-Type: application/json.");
 }

@@ -63,8 +63,10 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
     });
   };
 
-  const unregister: Route = async ({ req }, scope) => {
-    // `?version=1.0.0` must not remove every version.
+  const unregister: Route = async (context, scope) => {
+    const { req } = context;
+    // A version given in the body or the query string must not remove every version.
+    await readBody(context, [], maxBytes);
     const [parameter] = Object.keys(req.query());
     if (parameter !== undefined) throw invalidArgument("The query string of a DELETE", "empty", parameter);
     const version = req.param("version");

@@ -181,3 +181,11 @@ it("no path or link leads an import out of importRoot", async () => {
 it("an importRoot that a source reference cannot spell is refused at once", () => {
   expect(() => setUp({ importRoot: "/srv/apps#new" })).toThrow('no "#" in its path');
 });
+
+it("a DELETE that names a version in its body removes nothing, and a browser's needs no body", async () => {
+  const { call, refusal } = setUp();
+  const { id } = (await call(IMPORT, { json: { source: writeApp() } })).body.version;
+  expect(await refusal(`DELETE /apps/${id}`, { json: { version: "9.9.9" } })).toBe("400 invalid_body");
+  const headers = { origin: "https://console.example" };
+  expect((await call(`DELETE /apps/${id}`, { headers })).body).toEqual({ removed: 1 });
+});
