@@ -1,4 +1,4 @@
-import { messageOf, RegistryError } from "../core/errors.ts";
+import { messageOf, RegistryError, type RegistryErrorCode } from "../core/errors.ts";
 
 export type EntryErrorCode =
   "NOT_FOUND" | "INVALID" | "CONFLICT" | "PERMISSION_DENIED" | "UNAVAILABLE" | "INTERNAL";
@@ -17,12 +17,19 @@ export class EntryError extends Error {
   }
 }
 
+const CODES: Partial<Record<RegistryErrorCode, EntryErrorCode>> = {
+  unavailable: "UNAVAILABLE",
+  invalid_query: "INVALID",
+  too_large: "INVALID",
+};
+
 /** A failure of what the registry stands on: its store, or the app registry. */
 export function toEntryError(error: unknown, context?: string): EntryError {
   if (error instanceof EntryError) return error;
   const message = context === undefined ? messageOf(error) : `${context}: ${messageOf(error)}`;
   if (!(error instanceof RegistryError)) return new EntryError("UNAVAILABLE", message, { cause: error });
-  const code =
-    error.code === "unavailable" ? "UNAVAILABLE" : error.code === "invalid_query" ? "INVALID" : "INTERNAL";
-  return new EntryError(code, message, { cause: error, retryable: error.retryable });
+  return new EntryError(CODES[error.code] ?? "INTERNAL", message, {
+    cause: error,
+    retryable: error.retryable,
+  });
 }

@@ -1,6 +1,7 @@
 import semver from "semver";
 import { expect, test } from "vitest";
 import { RegistryError } from "../../src/core/errors.ts";
+import { createRegistry } from "../../src/index.ts";
 import { change, create, entry, fails, onBothStores } from "./harness.ts";
 
 const declare = (id, component, version) => entry(id, {}, { component, version }, "ns.dependency");
@@ -19,6 +20,11 @@ function catalog(releases) {
 }
 
 onBothStores("resolution", (start) => {
+  test("a component too long to be an app id is INVALID", async () => {
+    const { entries } = await start({ apps: createRegistry() });
+    await fails(create(entries, declare("d:a", "a".repeat(300), "*")), "INVALID", { naming: ["d:a"] });
+  });
+
   test("pinned resolution: nothing but a change to its declarations moves an app", async () => {
     const apps = catalog({ a: ["1.0.0", "1.2.0"], b: ["1.0.0"] });
     const { entries, replica } = await start({ apps });
