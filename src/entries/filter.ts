@@ -26,7 +26,8 @@ export class Search {
   #keyPrefix = "";
 
   constructor(filter: unknown) {
-    if (!isRecord(filter) || filter instanceof Map) {
+    // A Map, a promise or the like has no keys of its own, and would match everything.
+    if (!isRecord(filter) || Object.prototype.toString.call(filter) !== "[object Object]") {
       throw new EntryError("INVALID", `A filter must be a plain object, not ${quote(filter)}.`);
     }
     for (const [key, value] of Object.entries(filter)) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createEntryRegistry, parseId } from "../../src/entries/index.ts";
+import { createEntryRegistry, MemoryEntryStore, parseId } from "../../src/entries/index.ts";
 import { change, create, entry, fails, ids, onBothStores } from "./harness.ts";
 
 test.each([
@@ -30,6 +30,13 @@ test("a registry needs a store, and functions as its hooks", async () => {
   }
   await fails(() => parseId(5), "INVALID");
 });
+
+test.each([new Map([[".kind", "x"]]), new URLSearchParams(".kind=x"), Promise.resolve({}), /x/])(
+  "%s is no filter",
+  async (filter) => {
+    await fails(createEntryRegistry({ store: new MemoryEntryStore() }).find(filter), "INVALID");
+  },
+);
 
 const CATALOG = [
   entry("app.api:users", { path: "/users/1", tags: ["backend", "api"], port: 1 }, {}, "http.endpoint"),
