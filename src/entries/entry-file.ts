@@ -1,11 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { isMap, isNode, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
+import { type Document, isMap, isNode, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
 import { messageOf, printable, quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { EntryError } from "./errors.ts";
 
 const ENTRY_FILE_WORDS = /\bnamespace\b|\bentries["']?\s*:/;
+const WHOLE_NUMBER = /^[-+]?(\d+$|0[xo])/;
 
 /** An entry as a file gives it, before its `file://` strings are read. */
 export interface FileEntry {
@@ -53,12 +54,7 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
       if (!isIndex && !(isRecord(content) && "entries" in content)) continue;
       throw invalidAt(place, "An entry file needs a namespace.");
     }
-    visit(document, {
-      Scalar(_, { value, source = "", range }) {
-        if (typeof value !== "number" || Number.isSafeInteger(value) || !/^[-+]?\d+$/.test(source)) return;
-        throw invalidAt(placeAt(range?.[0]), `The number ${source} would lose digits. Put it in quotes.`);
-      },
-    });
+    refuseLossyValues(document, placeAt);
     const list = isMap(document.contents) ? document.contents.get("entries", true) : undefined;
     const items = isSeq(list) ? list.items : [];
     const placeOf = (index: number) => (isNode(items[index]) ? placeAt(items[index].range?.[0]) : place);
@@ -66,6 +62,19 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
   }
   if (isIndex && !entries) throw invalidAt(placeAt(), "The file is empty. An entry file needs a namespace.");
   return entries;
+}
+
+/** The parser would round a long whole number, and read `!include a.yaml` as the text "a.yaml". */
+function refuseLossyValues(document: Document, placeAt: (offset?: number) => string): void {
+  const badTag = document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+  if (badTag)
+    throw invalidAt(placeAt(badTag.pos[0]), `${badTag.message}. Put text that starts with ! in quotes.`);
+  visit(document, {
+    Scalar(_, { value, source = "", range }) {
+      if (typeof value !== "number" || Number.isSafeInteger(value) || !WHOLE_NUMBER.test(source)) return;
+      throw invalidAt(placeAt(range?.[0]), `The number ${source} would lose digits. Put it in quotes.`);
+    },
+  });
 }
 
 function entriesOf(

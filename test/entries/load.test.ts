@@ -42,7 +42,7 @@ entries:
       "one.yml": "version: '1.0'\nnamespace: one\nname: only\nkind: k\nport: 80\n",
       "two.json": JSON.stringify({ namespace: "two", entries: [{ name: "j", kind: "k", data: null }] }),
       "empty.yaml": "namespace: none\nentries: []\n",
-      "compose.yaml": "services: { a: { namespace: x } }\n",
+      "compose.yaml": "services: { a: { namespace: !Ref x } }\n",
       "broken.json": "{ not: [json",
       "node_modules/x/_index.yaml": index(CART),
     });
@@ -143,6 +143,8 @@ entries:
       ["x.yaml", index("{ name: x, kind: k, meta: [] }"), "meta"],
       ["x.yaml", index("{ name: x, kind: k, n: .inf }"), "x.yaml:3", "Infinity"],
       ["x.yaml", index("{ name: x, kind: k, n: 12345678901234567890 }"), "x.yaml:3", "digits"],
+      ["x.yaml", index("{ name: x, kind: k, n: 0xFFFFFFFFFFFFFFFFF }"), "x.yaml:3", "digits"],
+      ["x.yaml", index("{ name: x, kind: k, n: !include a.yaml }"), "x.yaml:3", "!include"],
       ["x.yaml", index("&self { name: x, kind: k, again: *self }"), "itself"],
       ["x.yaml", index(CART, CART), "x.yaml:4", "x.yaml:3", "shop:cart"],
       ["x.yaml", index("{ name: x, kind: k, source: file://none.lua }"), "x.yaml:3", "none.lua"],
