@@ -46,7 +46,11 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
       if (error) throw error;
       content = document.toJS({ maxAliasCount: text.length });
     } catch (cause) {
-      throw invalidAt(placeAt(error?.pos[0]), `${messageOf(cause)}.`, cause);
+      throw invalidAt(
+        placeAt(error ? error.pos[0] : offsetOfUnknownAlias(document)),
+        `${messageOf(cause)}.`,
+        cause,
+      );
     }
     if (content === null) continue;
     const place = placeAt(document.contents?.range[0]);
@@ -62,6 +66,21 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
   }
   if (isIndex && !entries) throw invalidAt(placeAt(), "The file is empty. An entry file needs a namespace.");
   return entries;
+}
+
+/** The parser's own error for such an alias has no position. */
+function offsetOfUnknownAlias(document: Document): number | undefined {
+  const anchors = new Set<string | undefined>();
+  let offset: number | undefined;
+  visit(document, {
+    Value(_, { anchor }) {
+      anchors.add(anchor);
+    },
+    Alias(_, { source, range }) {
+      if (!anchors.has(source)) offset ??= range?.[0];
+    },
+  });
+  return offset;
 }
 
 /** The parser would round a long whole number, and read `!include a.yaml` as the text "a.yaml". */

@@ -145,6 +145,7 @@ entries:
       ["x.yaml", index("{ name: x, kind: k, n: 12345678901234567890 }"), "x.yaml:3", "digits"],
       ["x.yaml", index("{ name: x, kind: k, n: 0xFFFFFFFFFFFFFFFFF }"), "x.yaml:3", "digits"],
       ["x.yaml", index("{ name: x, kind: k, n: !include a.yaml }"), "x.yaml:3", "!include"],
+      ["x.yaml", index(`&a ${CART}`, "*a", "*typo"), "x.yaml:5", "typo"],
       ["x.yaml", index("&self { name: x, kind: k, again: *self }"), "itself"],
       ["x.yaml", index(CART, CART), "x.yaml:4", "x.yaml:3", "shop:cart"],
       ["x.yaml", index("{ name: x, kind: k, source: file://none.lua }"), "x.yaml:3", "none.lua"],
