@@ -25,6 +25,13 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Also true for one of another realm, which has another `Object.prototype`. */
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
 /** Freezes a tree of plain JSON in place. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
@@ -100,10 +107,8 @@ class JsonCopier {
   }
 
   #copyRecord(record: object): object {
-    const prototype = Object.getPrototypeOf(record);
-    // A plain object of another realm has another Object.prototype.
-    if (prototype !== Object.prototype && prototype !== null && Object.getPrototypeOf(prototype) !== null) {
-      throw new JsonError(`is an instance of ${quote(prototype.constructor?.name)}, which JSON cannot hold`);
+    if (!isPlainObject(record as unknown)) {
+      throw new JsonError(`is an instance of ${quote(record.constructor?.name)}, which JSON cannot hold`);
     }
     const copy: Record<string, unknown> = {};
     for (const key of Object.keys(record)) {

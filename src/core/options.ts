@@ -1,4 +1,5 @@
 import { quote, RegistryError } from "./errors.ts";
+import { isPlainObject } from "./json.ts";
 
 /** The longest delay that a timer takes. */
 export const MAX_DELAY_MS = 2 ** 31 - 1;
@@ -14,4 +15,20 @@ export function integerOption(
     "invalid_query",
     `${name} must be a whole number from ${min} to ${max}, not ${quote(value)}.`,
   );
+}
+
+/** A misspelt option would silently leave its default in force: another server, no store, no filter. */
+export function checkOptions(what: string, options: unknown, known: readonly string[]): void {
+  const fields = `{ ${known.join(", ")} }`;
+  if (!isPlainObject(options)) {
+    // The value is not shown: it may be a URL with a password.
+    throw new RegistryError("invalid_query", `${what} must be a plain object of the form ${fields}.`);
+  }
+  const unknown = Object.keys(options).find((field) => !known.includes(field));
+  if (unknown !== undefined) {
+    throw new RegistryError(
+      "invalid_query",
+      `${what} has no field ${quote(unknown)}. Its form is ${fields}.`,
+    );
+  }
 }

@@ -1,6 +1,4 @@
-import { RegistryError } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
-import { integerOption } from "../core/options.ts";
+import { checkOptions, integerOption } from "../core/options.ts";
 import type { ConnectionOptions } from "./connection.ts";
 
 export interface CacheOptions {
@@ -17,12 +15,14 @@ export interface RedisStoreOptions extends ConnectionOptions {
   cache?: CacheOptions | boolean;
 }
 
-/** The settings in force; without a cache, nothing may be stale. */
-export function cacheSettings(cache: RedisStoreOptions["cache"] = true): Required<CacheOptions> {
-  if (typeof cache !== "boolean" && !isRecord(cache)) {
-    throw new RegistryError("invalid_query", "cache must be false or an object of settings.");
-  }
+const OPTIONS = ["url", "client", "namespace", "cache", "timeoutMs", "minReplicas"];
+
+/** Checks the shape of a store's options, and gives the cache settings in force. Without a cache, nothing may be stale. */
+export function cacheSettings(options: RedisStoreOptions): Required<CacheOptions> {
+  checkOptions("The argument of connect", options, OPTIONS);
+  const { cache = true } = options;
   const given = typeof cache === "boolean" ? {} : cache;
+  checkOptions("cache, unless false,", given, ["maxStalenessMs", "maxBytes", "staleIfErrorMs"]);
   return {
     maxStalenessMs: integerOption("cache.maxStalenessMs", given.maxStalenessMs, {
       fallback: cache ? 1000 : 0,

@@ -18,11 +18,9 @@ type StreamEntry = [id: Buffer, fields: Buffer[]];
 /** Reads a registry's change log: a trimmed stream of consecutive revisions, each naming the commit before it. */
 export class ChangeLog {
   readonly #connection: Connection;
-  readonly #blocking: Link;
 
   constructor(connection: Connection) {
     this.#connection = connection;
-    this.#blocking = connection.openLink();
   }
 
   /**
@@ -55,9 +53,9 @@ export class ChangeLog {
   }
 
   /** Resolves when there may be a record after `revision`, or after `waitMs`. Proves nothing either way. */
-  async waitForChange(revision: number, waitMs: number): Promise<void> {
+  async waitForChange(blocking: Link, revision: number, waitMs: number): Promise<void> {
     const log = this.#connection.logKeys[1];
-    await this.#blocking.call(
+    await blocking.call(
       (client) => client.xreadBuffer("COUNT", 1, "BLOCK", waitMs, "STREAMS", log, `${revision}-1`),
       2 * waitMs + Math.min(this.#connection.timeoutMs, 5000),
     );

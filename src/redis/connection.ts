@@ -33,9 +33,8 @@ export class Connection {
   /** The first two keys of every script: the head and the change log. */
   readonly logKeys: readonly [head: string, log: string];
   /** The head as of the last reply. */
-  head: Position = { revision: 0, commit: "" };
-  /** Redis's clock as of the last reply that gave it. */
-  repliedAtUs = 0;
+  head = parseHead(undefined);
+  closed = false;
   readonly #prefix: string;
   readonly #endpoint: Endpoint;
   readonly #commands: Link;
@@ -168,6 +167,7 @@ export class Connection {
   }
 
   close(): void {
+    this.closed = true;
     for (const link of this.#links) link.close();
   }
 
@@ -175,7 +175,6 @@ export class Connection {
     const reply = parseReply<Values>(raw);
     this.head = reply.head;
     if (reply.nowUs === 0) return reply;
-    this.repliedAtUs = reply.nowUs;
     this.#clockOffsetUs = reply.nowUs - performance.now() * 1000;
     return reply;
   }

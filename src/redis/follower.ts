@@ -164,10 +164,11 @@ export class Follower {
   /** Syncs early, so that reads seldom wait. Nothing here is needed for correctness, so failures only pause it. */
   async #follow(): Promise<void> {
     const { signal } = this.#closing;
+    const blocking = this.#connection.openLink();
     const pause = (delayMs: number) => sleep(delayMs, undefined, { signal }).catch(() => {});
     while (!signal.aborted) {
       await this.#log
-        .waitForChange(this.position.revision, this.#syncIntervalMs)
+        .waitForChange(blocking, this.position.revision, this.#syncIntervalMs)
         .catch(() => pause(MIN_SYNC_INTERVAL_MS));
       if (performance.now() - this.#wroteAt < OWN_WRITE_BATCH_MS) await pause(OWN_WRITE_BATCH_MS);
       this.#quiet = false;

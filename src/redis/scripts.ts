@@ -14,9 +14,14 @@ export interface Position {
   commit: string;
 }
 
+export interface Head extends Position {
+  /** The time of the last change. Every later change has a later one, whatever the clock does. */
+  changedAtUs: number;
+}
+
 export interface Reply<Values> {
   status: string;
-  head: Position;
+  head: Head;
   /** Redis's clock while the script ran; 0 if it did not look. */
   nowUs: number;
   values: Values;
@@ -48,10 +53,10 @@ export function parseReply<Values>(raw: unknown): Reply<Values> {
 }
 
 /** Reads the head key, which a registry lacks until its first write. */
-export function parseHead(text: string | null | undefined): Position {
-  if (text === null || text === undefined) return { revision: 0, commit: "" };
-  const [, revision, commit] = /^1 (\d+) ([\da-f]*) \d+$/.exec(text) ?? [];
-  if (commit !== undefined) return { revision: Number(revision), commit };
+export function parseHead(text: string | null | undefined): Head {
+  if (text === null || text === undefined) return { revision: 0, commit: "", changedAtUs: 0 };
+  const [, revision, commit, changedAtUs] = /^1 (\d+) ([\da-f]*) (\d+)$/.exec(text) ?? [];
+  if (commit !== undefined) return { revision: Number(revision), commit, changedAtUs: Number(changedAtUs) };
   const format = Number(/^(\d+) /.exec(text)?.[1]);
   if (!(format > 1)) throw damaged("its head cannot be read");
   throw new RegistryError(

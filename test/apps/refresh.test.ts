@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { createRegistry, digestDescription } from "../../src/index.ts";
+import { createRegistry, digestDescription, MemoryDataStore } from "../../src/index.ts";
 import { APP, FRESH, OTHER, refused, versionsOf } from "../../src/testing/fixtures.ts";
 import { ping, writeApp } from "./support/folders.ts";
 import { eightMethodStore } from "./support/model-store.ts";
@@ -111,4 +111,41 @@ it.each(STORES)("%s: a refresh does not bring back an app that was removed meanw
   });
   await refused("unknown_app", racing.refresh(APP));
   expect(await registry.get(APP)).toBeUndefined();
+});
+
+it("a change is stored once, whichever bump stored it, and a rollback holds", async () => {
+  const { registry, edit } = await registered();
+  edit({ reply: "changed" });
+  await registry.refresh(APP, { versionBump: "minor" });
+  await registry.setLatest(APP, "1.0.0");
+  expect(await registry.refresh(APP)).toMatchObject({ registered: false, version: { version: "1.1.0" } });
+  expect(await registry.get(APP)).toMatchObject({ versionCount: 2, latest: { version: "1.0.0" } });
+});
+
+it("a slow refresh does not put an older source on top of a newer", async () => {
+  const store = new MemoryDataStore();
+  const { registry, edit } = await registered(store);
+  edit({ reply: "older" });
+  let overtaken = false;
+  const slow = createRegistry({
+    store,
+    async transformManifest({ manifest }) {
+      if (!overtaken) {
+        overtaken = true;
+        edit({ reply: "newer" });
+        await registry.refresh(APP);
+      }
+      return manifest;
+    },
+  });
+  expect(await slow.refresh(APP)).toMatchObject({ registered: false, version: { version: "1.0.1" } });
+  expect(await ping(await registry.load(APP))).toBe("newer");
+});
+
+it("a bumped version without stored code still loads once the source takes its number", async () => {
+  const { registry, edit } = await registered(eightMethodStore());
+  edit({ reply: "changed" });
+  await registry.refresh(APP);
+  edit({ reply: "changed", version: "1.0.1" });
+  expect(await ping(await registry.load(APP))).toBe("changed");
 });

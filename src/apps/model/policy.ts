@@ -1,4 +1,4 @@
-import { isRecord } from "../../core/json.ts";
+import { checkOptions } from "../../core/options.ts";
 import type { ReadPolicy } from "../types.ts";
 import { invalidArgument } from "./errors.ts";
 
@@ -8,8 +8,10 @@ export interface Policy {
   allowOnly: ReadonlySet<string> | undefined;
 }
 
+const FIELDS = ["blocked", "allowOnly"];
+
 export function parsePolicy(policy: ReadPolicy): Policy {
-  if (!isRecord(policy)) throw invalidArgument("policy", "an object", policy);
+  checkOptions("policy", policy, FIELDS);
   return {
     blocked: idSet("policy.blocked", policy.blocked),
     allowOnly: idSet("policy.allowOnly", policy.allowOnly),

@@ -15,8 +15,11 @@ import { ownerOfKey } from "./scope.ts";
 import { fold, nameKeyOf } from "./text.ts";
 import type { VersionTable } from "./version-table.ts";
 
+/** A row is in every mirror and in each log record of its app, so it must stay small. */
+const MAX_SUMMARY_DESCRIPTION_LENGTH = 2000;
+
 /** What lists filter by and show of a version, kept apart from its body. Part of the storage format. */
-export type Card = [
+type Card = [
   name: string,
   displayName: string,
   description: string,
@@ -40,7 +43,7 @@ export function releaseOf({ version, manifest, interfaces = [] }: AppVersion, wr
   const card: Card = [
     name,
     displayName,
-    description ?? "",
+    description?.slice(0, MAX_SUMMARY_DESCRIPTION_LENGTH) ?? "",
     categories ?? [],
     interfaces.map(({ interfaceId }) => interfaceId),
     claimed?.maturity ?? "",

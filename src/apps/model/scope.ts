@@ -1,4 +1,6 @@
 import { RegistryError } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { checkOptions } from "../../core/options.ts";
 import type { OwnerScope, ReadOpts } from "../types.ts";
 import { checkName, invalidArgument } from "./errors.ts";
 import { MAX_NAME_LENGTH } from "./limits.ts";
@@ -22,10 +24,6 @@ const SEPARATOR = "\x01";
 export const GLOBAL_KEY = "";
 export const UNSCOPED_KEY = "\x02";
 
-// The last pair that passed the checks. One request often makes several reads.
-let lastTenant = "";
-let lastSubject = "";
-
 export function viewOf(opts: ReadOpts | undefined): View {
   if (opts === undefined) return GLOBAL_VIEW;
   if (typeof opts !== "object" || opts === null) throw invalidArgument("opts", "an object", opts);
@@ -33,7 +31,8 @@ export function viewOf(opts: ReadOpts | undefined): View {
   if (typeof caller !== "object" || caller === null)
     throw invalidArgument("The scope", "{ tenant?, subject? }", caller);
   const { tenant = "", subject = "" } = caller;
-  if (tenant !== lastTenant || subject !== lastSubject) checkScope(tenant, subject);
+  if (!isPlainName(tenant) || !isPlainName(subject) || (tenant === "" && subject !== ""))
+    checkScope(tenant, subject);
   if (typeof unscoped !== "boolean") throw invalidArgument("unscoped", "true or false", unscoped);
   if (typeof fresh !== "boolean") throw invalidArgument("fresh", "true or false", fresh);
   return { tenant, subject, unscoped, fresh, policy: policy === undefined ? undefined : parsePolicy(policy) };
@@ -49,33 +48,42 @@ function isPlainName(name: unknown): boolean {
   return true;
 }
 
-function checkScope(tenant: string, subject: string): void {
-  if (tenant !== lastTenant && !isPlainName(tenant)) checkUnusualName("tenant", tenant);
-  if (subject !== lastSubject && !isPlainName(subject)) checkUnusualName("subject", subject);
-  if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
-  lastTenant = tenant;
-  lastSubject = subject;
-}
-
-function checkUnusualName(what: string, name: unknown): void {
-  checkName(what, name);
-  if (/[\p{Cc}\p{Cs}]/u.test(name)) {
-    throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
+function checkScope(tenant: unknown, subject: unknown): void {
+  for (const [what, name] of Object.entries({ tenant, subject })) {
+    checkName(what, name);
+    if (/[\p{Cc}\p{Cs}]/u.test(name)) {
+      throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
+    }
   }
+  if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
 }
 
 /** A misspelt field must not widen an app's audience, or pass a tenant's source off as the operator's. */
 export function ownerKey(owner: OwnerScope | undefined): string {
   const key = callerKey(viewOf({ caller: owner }));
-  const unknown = Object.keys(owner ?? {}).find((field) => field !== "tenant" && field !== "subject");
-  if (unknown !== undefined) throw invalidArgument("A field of the owner", "tenant or subject", unknown);
+  if (owner !== undefined) checkOptions("The owner", owner, ["tenant", "subject"]);
   return key;
 }
 
-/** The scope key for a write. A caller may carry other fields, but not in place of its tenant. */
+/** The scope key for a write. A caller may carry other fields, but a slip must never make it the global one. */
 export function writerKey(opts: ReadOpts | undefined): string {
   const key = callerKey(viewOf(opts));
-  return key === GLOBAL_KEY && opts?.caller && !("tenant" in opts.caller) ? ownerKey(opts.caller) : key;
+  if (key !== GLOBAL_KEY || opts === undefined) return key;
+  refuseMisplacedScope(opts, "caller");
+  if (opts.caller && !("tenant" in opts.caller))
+    checkOptions("The caller", opts.caller, ["tenant", "subject"]);
+  return key;
+}
+
+export function refuseMisplacedScope(opts: object, proper: "caller" | "owner"): void {
+  const given = (field: string) => (opts as Record<string, unknown>)[field] !== undefined;
+  const misplaced = given(proper) ? undefined : ["caller", "owner", "tenant", "subject"].find(given);
+  if (misplaced) {
+    throw new RegistryError(
+      "invalid_query",
+      `This call takes { ${proper}: { tenant, subject } }, not ${misplaced}.`,
+    );
+  }
 }
 
 /** The one scope whose apps this caller may change. */
@@ -116,5 +124,5 @@ export function writeRefusal(caller: string, scope: string): "forbidden" | "unkn
 /** Privileged host capabilities are for global apps alone: ownership gives availability, never trust. */
 export function mayUseHostCapabilities(app: { owner: OwnerScope }): boolean {
   // A value with no owner at all, such as a LoadedApp, proves nothing.
-  return app?.owner !== undefined && !app.owner.tenant && !app.owner.subject;
+  return isRecord(app?.owner) && !app.owner.tenant && !app.owner.subject;
 }

@@ -4,7 +4,10 @@ import { MAX_DESCRIPTION_BYTES } from "../../loader/limits.ts";
 import type { AppVersion } from "../types.ts";
 import { APP_ID_FORM, expectedClassification, isAppId, OVERLAY_FIELDS } from "./lifecycle.ts";
 import { checkLength } from "./limits.ts";
+import { releaseOf } from "./row.ts";
 import { isVersion } from "./semver.ts";
+
+const MAX_CARD_LENGTH = 32_768;
 
 /** A frozen copy of an app's description or code, refused if JSON cannot hold it. */
 export function copyAppData<T>(what: string, value: T): T {
@@ -61,6 +64,13 @@ export function checkVersion(version: unknown): asserts version is AppVersion {
   require(manifest.version === number, "manifest.version", quote(number), manifest.version);
   checkManifest(manifest, id, require);
   checkParts(version, require);
+  const { card } = releaseOf(version as unknown as AppVersion, "");
+  if (JSON.stringify(card).length > MAX_CARD_LENGTH) {
+    throw new RegistryError(
+      "too_large",
+      `The app${source} cannot be stored: its names, categories and interface ids take over ${MAX_CARD_LENGTH} characters.`,
+    );
+  }
 }
 
 type Require = (holds: boolean, field: string, expected: string, value: unknown) => asserts holds;

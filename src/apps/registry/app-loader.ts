@@ -3,7 +3,7 @@ import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
 import type { LoadedApp } from "../../loader/types.ts";
 import { refused } from "../model/errors.ts";
 import type { AppVersion, DataStore, LoadOpts, VersionRef } from "../types.ts";
-import { checkSameApp, codeDiffers, type Importer, renumbered } from "./importer.ts";
+import { checkSameApp, type Importer, sameContent } from "./importer.ts";
 import { LoadCache } from "./load-cache.ts";
 
 /** A located version may be removed before its code is read; the load then starts over. */
@@ -82,9 +82,15 @@ export class AppLoader {
     if (!owner) throw new Removed();
     const { app, version: found } = await this.#importer.import(sourceRef, owner);
     const remedy = "Its source has changed since it was registered. Refresh the app, or restore the source.";
-    checkSameApp(found, { id, version: sourceVersion }, remedy);
-    if (renumbered(found, version).digest !== registered.digest || codeDiffers(found, registered)) {
+    checkSameApp(found, { id, version: found.version === version ? version : sourceVersion }, remedy);
+    if (!sameContent(registered, found)) {
       throw new RegistryError("digest_mismatch", `${quote(id)} ${version} cannot be loaded. ${remedy}`);
+    }
+    if (app.code?.kind === "dir" && this.#importer.isTemporary(sourceRef)) {
+      throw new RegistryError(
+        "source_error",
+        `${quote(id)} cannot run from its download, which is not kept. Give createRegistry a resolveSource that keeps the folder, or a loadAppFn that bundles.`,
+      );
     }
     return freezeApp({ ...app, manifest: registered.manifest });
   }

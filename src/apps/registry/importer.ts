@@ -1,6 +1,8 @@
 import { realpath } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
+import { isLocalRef } from "../../loader/sources/ref.ts";
 import { checkLocalAccess, openSource, type Source, type SourceOptions } from "../../loader/sources.ts";
 import type { AppDescription, AppManifest, LoadedApp, StoredCode } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
@@ -29,6 +31,11 @@ export class Importer {
 
   import(ref: string, owner: OwnerScope | undefined): Promise<Imported> {
     return this.withSource(ref, owner, (source) => this.importFolder(source));
+  }
+
+  /** Whether the folder for `ref` is a download, which is removed as soon as it has been read. */
+  isTemporary(ref: string): boolean {
+    return this.#hooks.resolveSource === undefined && !isLocalRef(ref);
   }
 
   /** What a tenant or a user names is untrusted: by default it gets neither the host's disk nor its tokens. */
@@ -72,7 +79,7 @@ export class Importer {
       sourceRef: source.ref,
       origin: { kind: "local" },
       ...description,
-      registeredAt: now().toISOString(),
+      registeredAt: new Date(now()).toISOString(),
       codeDigest: code && `${sourceDigest ? "files" : "bundle"}:${code.sourceDigest}`,
       signature,
       attestations,
@@ -117,9 +124,21 @@ export function renumbered(version: AppVersion, number: string): AppVersion {
   return { ...version, ...description, version: number, digest, sourceVersion: version.version };
 }
 
-/** Only digests of the same kind can tell. */
-export function codeDiffers({ codeDigest: a }: AppVersion, { codeDigest: b }: AppVersion): boolean {
-  return a !== undefined && b !== undefined && a.split(":")[0] === b.split(":")[0] && a !== b;
+/** Compares what the RFC's digest leaves out, as far as `stored` records it. */
+export function sameBehaviour(stored: AppVersion, found: AppVersion): boolean {
+  const [a, b] = [stored.codeDigest, found.codeDigest];
+  // Only code digests of the same kind can tell.
+  const sameCode = a === undefined || b === undefined || a === b || a.split(":")[0] !== b.split(":")[0];
+  const undigested = ["triggers", "health", "interfaces"] as const;
+  return (
+    sameCode &&
+    undigested.every((part) => stored[part] === undefined || isDeepStrictEqual(stored[part], found[part]))
+  );
+}
+
+/** Whether `found` is `stored`, its version number aside. */
+export function sameContent(stored: AppVersion, found: AppVersion): boolean {
+  return sameBehaviour(stored, found) && renumbered(found, stored.version).digest === stored.digest;
 }
 
 export function checkSameApp(

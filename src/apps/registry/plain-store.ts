@@ -30,9 +30,19 @@ export function withGlobalScope(store: DataStore): DataStore {
     return false;
   }
 
-  async function checkWriter(id: string, opts: ScopeOpts | undefined): Promise<void> {
+  /** The RFC leaves these refusals to the registry. They are not atomic with the write, as a store's own are. */
+  async function checkWrite(
+    id: string,
+    opts: ScopeOpts | undefined,
+    version?: string,
+  ): Promise<RegisteredApp> {
     const refusal = writeRefusal(writerKey(opts), GLOBAL_KEY);
-    if (refusal) throw refused((await store.getLatest(id)) ? refusal : "unknown_app", id);
+    const app = await store.getLatest(id);
+    if (!app) throw refused("unknown_app", id);
+    if (refusal) throw refused(refusal, id);
+    if (version !== undefined && !(await store.getVersion(id, version)))
+      throw refused("unknown_version", id, version);
+    return app;
   }
 
   return {
@@ -73,19 +83,20 @@ export function withGlobalScope(store: DataStore): DataStore {
     },
 
     async setLatest(id, version, opts) {
-      await checkWriter(id, opts);
+      await checkWrite(id, opts, version);
       return store.setLatest(id, version, opts);
     },
 
     async patchOverlay(id, patch, opts) {
       parseOverlayPatch(id, patch);
-      await checkWriter(id, opts);
+      await checkWrite(id, opts);
       return store.patchOverlay(id, patch, opts);
     },
 
     async remove(id, opts) {
-      versionToRemove(opts);
-      await checkWriter(id, opts);
+      const version = versionToRemove(opts);
+      const { versionCount } = await checkWrite(id, opts, version);
+      if (version !== undefined && versionCount === 1) throw refused("no_versions_remaining", id, version);
       return store.remove(id, opts);
     },
   };

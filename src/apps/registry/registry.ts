@@ -1,11 +1,10 @@
-import { RegistryError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { integerOption } from "../../core/options.ts";
+import { checkOptions, integerOption } from "../../core/options.ts";
 import type { SourceOptions } from "../../loader/sources.ts";
 import type { LoadedApp, Maturity, Visibility } from "../../loader/types.ts";
 import { invalidArgument } from "../model/errors.ts";
 import type { OverlayField } from "../model/lifecycle.ts";
-import { mayUseHostCapabilities } from "../model/scope.ts";
+import { mayUseHostCapabilities, refuseMisplacedScope } from "../model/scope.ts";
 import { checkOrigin } from "../model/validate.ts";
 import { MemoryDataStore } from "../store/memory.ts";
 import type {
@@ -36,7 +35,8 @@ import { withAllCapabilities } from "./capabilities.ts";
 import { Importer } from "./importer.ts";
 import { type PackResult, registerAppOrPack, registerPack } from "./pack.ts";
 import { checkOwnerSupported } from "./plain-store.ts";
-import { refresh, storeVersion } from "./register.ts";
+import { refresh } from "./refresh.ts";
+import { storeVersion } from "./register.ts";
 
 export interface RegistryOptions extends RegistryHooks {
   /** Default: a new `MemoryDataStore`. */
@@ -83,9 +83,16 @@ export interface Registry {
   mayUseHostCapabilities: typeof mayUseHostCapabilities;
 }
 
+const OPTIONS = ["store", "sources", "loadCache", "resolveSource", "loadAppFn", "transformManifest", "now"];
+
 export function createRegistry(options: RegistryOptions = {}): Registry {
+  checkOptions("The argument of createRegistry", options, OPTIONS);
   const { store: given = new MemoryDataStore(), sources = {}, loadCache, ...hooks } = options;
   if (typeof given?.putVersion !== "function") throw invalidArgument("store", "a connected DataStore", given);
+  if (loadCache !== undefined) checkOptions("loadCache", loadCache, ["maxBytes"]);
+  for (const [name, hook] of Object.entries(hooks)) {
+    if (hook !== undefined && typeof hook !== "function") throw invalidArgument(name, "a function", hook);
+  }
   const store = withAllCapabilities(given);
   const importer = new Importer(hooks, sources);
   const loader = new AppLoader(store, importer, {
@@ -100,6 +107,8 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
 
   return {
     async register(ref, opts = {}) {
+      // The RFC writes the refused call with the origin in place of the reference.
+      if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin ?? "local");
       checkRegistration(store, opts);
       return storeVersion(store, await importer.import(ref, opts.owner), opts);
     },
@@ -134,16 +143,9 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
 
 function checkRegistration(store: DataStore, opts: RegisterOpts): void {
   if (!isRecord(opts as unknown)) throw invalidArgument("opts", "an object", opts);
-  // Ignoring one of these would publish a tenant's app to everyone.
-  const misplaced = ["caller", "tenant", "subject"].find(
-    (field) => opts.owner === undefined && field in opts,
-  );
-  if (misplaced) {
-    throw new RegistryError(
-      "invalid_query",
-      `Registering takes { owner: { tenant, subject } }, not ${misplaced}.`,
-    );
-  }
+  refuseMisplacedScope(opts, "owner");
+  if (typeof (opts.promote ?? true) !== "boolean")
+    throw invalidArgument("promote", "true or false", opts.promote);
   checkOrigin(opts.origin ?? "local");
   checkOwnerSupported(store, opts.owner);
 }

@@ -30,6 +30,7 @@ export interface RowSource {
   stats(): Omit<StoreStats, "hits" | "misses">;
   /** Starts feeding changes, and gives the time on the store's clock that this call stands for. */
   follow(): { feed: ChangeFeed; sinceUs: Promise<number> };
+  close(): void;
 }
 
 export interface NewVersion {

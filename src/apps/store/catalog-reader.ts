@@ -1,5 +1,5 @@
 import type { StoredCode } from "../../loader/types.ts";
-import { checkName, refused } from "../model/errors.ts";
+import { checkName, invalidArgument, refused } from "../model/errors.ts";
 import type { Row } from "../model/row.ts";
 import { canSee, type View, viewOf } from "../model/scope.ts";
 import { isVersion, parseRange } from "../model/semver.ts";
@@ -128,12 +128,20 @@ export class CatalogReader {
 
   watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent> {
     const view = viewOf(opts);
+    const signal = opts?.signal;
+    if (signal !== undefined && !(signal instanceof AbortSignal))
+      throw invalidArgument("signal", "an AbortSignal", signal);
     const { feed, sinceUs } = this.#source.follow();
-    return feed.watch(view, sinceUs, opts?.signal);
+    return feed.watch(view, sinceUs, signal);
   }
 
   stats(): StoreStats {
     return { hits: this.#hits, misses: this.#misses, ...this.#source.stats() };
+  }
+
+  /** Ends watchers, and fails calls that wait for Redis. Afterwards nothing keeps the process alive. */
+  async close(): Promise<void> {
+    this.#source.close();
   }
 
   #warm(view: View): LocalCatalog | undefined {

@@ -19,7 +19,9 @@ interface Notice {
 
 class Watcher implements AsyncIterableIterator<ChangeEvent> {
   readonly view: View;
-  readonly #sinceUs: Promise<number>;
+  readonly #started: Promise<void>;
+  /** Changes up to this time came before the call. */
+  #sinceUs = 0;
   readonly #onEnd: () => void;
   #backlog: Notice[] = [];
   #sleepers: (() => void)[] = [];
@@ -27,24 +29,29 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
 
   constructor(view: View, sinceUs: Promise<number>, onEnd: () => void) {
     this.view = view;
-    this.#sinceUs = sinceUs;
+    this.#started = sinceUs.then((time) => {
+      this.#sinceUs = time;
+      this.#backlog = this.#backlog.filter(({ atUs }) => atUs > time);
+    });
     this.#onEnd = onEnd;
   }
 
   /** An unread reset already covers whatever comes after it. */
   notify(notice: Notice): void {
-    if (this.#backlog[0] === RESET) return;
+    // After a reset the history may be another, with earlier times.
+    if (notice === RESET) this.#sinceUs = 0;
+    if (this.#backlog[0] === RESET || notice.atUs <= this.#sinceUs) return;
     if (notice === RESET || this.#backlog.length === MAX_BACKLOG) this.#backlog = [RESET];
     else this.#backlog.push(notice);
     this.#wake();
   }
 
   async next(): Promise<IteratorResult<ChangeEvent>> {
-    const sinceUs = await this.#sinceUs;
+    await this.#started;
     while (!this.#ended) {
       const notice = this.#backlog.shift();
-      if (!notice) await new Promise<void>((wake) => this.#sleepers.push(wake));
-      else if (notice.atUs > sinceUs) return { done: false, value: notice.event };
+      if (notice) return { done: false, value: notice.event };
+      await new Promise<void>((wake) => this.#sleepers.push(wake));
     }
     return { done: true, value: undefined };
   }

@@ -22,6 +22,8 @@ export class ColdReader {
 
   async app(id: string, view: View): Promise<RegisteredApp | undefined> {
     await this.#source.catchUp(view.fresh);
+    const warm = this.#source.warm()?.answer(id, view);
+    if (warm) return await warm;
     const row = await this.#visibleRow(id, view, true);
     if (!row || row.app) return row && this.#appOf(row);
     const { items } = await this.#apps(async (again) => {

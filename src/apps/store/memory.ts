@@ -118,6 +118,10 @@ class MemoryBackend extends LocalSource implements RowSource, RowWriter {
     return { feed: this.#feed, sinceUs: Promise.resolve(0) };
   }
 
+  close(): void {
+    this.#feed.close();
+  }
+
   protected async loadVersions(row: Row): Promise<Row> {
     const { id } = row;
     const releases = highestFirst(this.#apps.get(id) as StoredApp);

@@ -89,7 +89,7 @@ export class DirectSource implements RowSource {
 
   follow() {
     const sinceUs = watchStartUs(this.#connection);
-    this.#follower ??= this.#startFollower();
+    if (!this.#connection.closed) this.#follower ??= this.#startFollower();
     return { feed: this.#feed, sinceUs };
   }
 
@@ -99,7 +99,7 @@ export class DirectSource implements RowSource {
   }
 
   #startFollower(): Follower {
-    const follower = new Follower(this.#connection, cacheSettings(false), {
+    const follower = new Follower(this.#connection, cacheSettings({ cache: false }), {
       apply: (records) => {
         for (const change of records.map(decodeChange)) this.#feed.publish(change);
       },

@@ -9,11 +9,10 @@ import { RedisWriter } from "./writer.ts";
 /** The app registry's store on Redis. Stores that share a namespace are replicas of one registry. */
 export class RedisDataStore extends CatalogStore {
   readonly #connection: Connection;
-  readonly #source: Mirror | DirectSource;
 
   /** Resolves once the server is checked and, unless `cache` is false, the mirror is built. */
   static async connect(options: RedisStoreOptions = {}): Promise<RedisDataStore> {
-    const cache = cacheSettings(options.cache);
+    const cache = cacheSettings(options);
     const connection = await Connection.open(options, "apps");
     if (options.cache === false) return new RedisDataStore(connection, new DirectSource(connection));
     const mirror = new Mirror(connection, cache);
@@ -32,16 +31,10 @@ export class RedisDataStore extends CatalogStore {
       new RedisWriter(connection, source instanceof Mirror ? source.follower : connection, source),
     );
     this.#connection = connection;
-    this.#source = source;
   }
 
   /** Checks every record, digest, latest pointer and sorted set. Gives one line for each problem. */
   verify(): Promise<string[]> {
     return verifyApps(this.#connection);
-  }
-
-  /** Ends watchers and fails calls that are under way. Afterwards nothing keeps the process alive. */
-  async close(): Promise<void> {
-    this.#source.close();
   }
 }

@@ -4,20 +4,21 @@ import type { Connection } from "../connection.ts";
 const CLOCK_READINGS = 8;
 
 /**
- * The time on Redis's clock that a `watch` call stands for. A write on another connection can overtake
- * the question, so the answer errs towards the past: a watcher may get a change from just before its
- * call, but misses none after it.
+ * The time of the last change before a `watch` call. A write on another connection can overtake the
+ * question, so where the clock leaves doubt the answer errs towards the past: a watcher may get a change
+ * from just before its call, but misses none after it.
  */
 export async function watchStartUs(connection: Connection): Promise<number> {
   const calledAt = performance.now();
-  let startUs = connection.repliedAtUs;
+  let startUs = connection.head.changedAtUs;
   try {
     for (let reading = 0; reading < CLOCK_READINGS; reading++) {
-      const { nowUs } = await connection.read("inspect", [], []);
+      const { head, nowUs } = await connection.read("inspect", [], []);
       startUs = Math.max(startUs, nowUs - (performance.now() - calledAt) * 1000);
+      if (head.changedAtUs <= startUs) return head.changedAtUs;
     }
   } catch {
-    // The last reply before the call is a safe start too.
+    // The last head seen before the call is a safe start too.
   }
   return startUs;
 }

@@ -32,7 +32,7 @@ export class RedisEntryStore implements EntryStore {
   static async connect(options: RedisStoreOptions = {}): Promise<RedisEntryStore> {
     let store: RedisEntryStore | undefined;
     try {
-      const cache = cacheSettings(options.cache);
+      const cache = cacheSettings(options);
       store = new RedisEntryStore(await Connection.open(options, "entries"), cache);
       await store.#follower.start();
       return store;

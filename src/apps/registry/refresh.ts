@@ -1,0 +1,86 @@
+import { quote, RegistryError } from "../../core/errors.ts";
+import { invalidArgument, refused } from "../model/errors.ts";
+import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
+import { bumpVersion, comparePrecedence } from "../model/semver.ts";
+import type { AppVersion, DataStore, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
+import { checkSameApp, type Importer, renumbered, sameContent } from "./importer.ts";
+import { storeVersion } from "./register.ts";
+
+const BUMPS = ["patch", "minor", "major"];
+const MAX_ATTEMPTS = 5;
+
+/** Starts over when another write overtakes it, so that an older reading of the source never lands on a newer. */
+export async function refresh(
+  store: DataStore,
+  importer: Importer,
+  id: string,
+  opts: RefreshOpts = {},
+): Promise<RefreshResult> {
+  const writer = writerKey(opts);
+  const { versionBump = "patch", caller, unscoped } = opts;
+  if (!BUMPS.includes(versionBump))
+    throw invalidArgument("versionBump", "patch, minor or major", versionBump);
+  const reading = { caller, unscoped, fresh: true };
+
+  async function ownApp(): Promise<RegisteredApp> {
+    const app = await store.getLatest(id, reading);
+    const refusal = app ? writeRefusal(writer, ownerKey(app.owner)) : "unknown_app";
+    if (refusal) throw refused(refusal, id);
+    return app as RegisteredApp;
+  }
+
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const { latest, owner } = await ownApp();
+    const { version: found, code } = await importer.import(latest.sourceRef, owner);
+    checkSameApp(found, { id }, "Register it as a new app.");
+    checkNotBelow(found, latest);
+    const sourceVersion = found.version;
+    const isHigher = comparePrecedence(sourceVersion, latest.version) > 0;
+    let number = isHigher ? sourceVersion : latest.version;
+
+    // After a rollback, a version above `latest` may hold this content already. The rollback then stands.
+    const holdsIt = (stored: AppVersion) =>
+      comparePrecedence(stored.version, number) >= 0 && sameContent(stored, found);
+    const versions = holdsIt(latest) ? [latest] : await store.listVersions(id, reading);
+    const unchanged = {
+      registered: false,
+      latestAdvanced: false,
+      codeChanged: false,
+      bumped: false,
+      sourceVersion,
+    };
+    const known = versions.findLast((stored) => holdsIt(stored) && comesFrom(stored, sourceVersion, latest));
+    if (known) return { version: known, ...unchanged };
+    if ((await ownApp()).latest.version !== latest.version) continue;
+
+    const taken = new Set(versions.map(({ version }) => version));
+    while (taken.has(number)) number = bumpVersion(number, versionBump);
+    try {
+      const version = renumbered(found, number);
+      const result = await storeVersion(store, { version, code }, { owner, onlyIfRegistered: true });
+      if (!result.codeChanged)
+        return { ...result, bumped: result.registered && number !== sourceVersion, sourceVersion };
+    } catch (error) {
+      if ((error as { code?: unknown }).code !== "version_conflict") throw error;
+    }
+  }
+  const message = `Other writes to ${quote(id)} kept overtaking its refresh. Nothing was written. Try again.`;
+  throw new RegistryError("version_conflict", message, { retryable: true });
+}
+
+/** A version that the publisher numbered otherwise is another release, however alike. */
+function comesFrom(stored: AppVersion, sourceVersion: string, latest: AppVersion): boolean {
+  return (
+    stored.version === latest.version ||
+    stored.version === sourceVersion ||
+    stored.sourceVersion !== undefined
+  );
+}
+
+function checkNotBelow(found: AppVersion, latest: AppVersion): void {
+  if (comparePrecedence(found.version, latest.sourceVersion ?? latest.version) >= 0) return;
+  throw new RegistryError(
+    "version_conflict",
+    `The source of ${quote(found.id)} is at ${found.version}, below the registered ${latest.version}. Nothing was written. To go back, set the latest version.`,
+  );
+}
