@@ -32,7 +32,11 @@ export class RegistryError extends Error {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (error instanceof Error) return error.message;
+  // An object may have no way to become text.
+  return typeof error === "object"
+    ? quote((error as { message?: unknown } | null)?.message ?? error)
+    : String(error);
 }
 
 const MAX_QUOTED_LENGTH = 120;

@@ -1,8 +1,10 @@
 import type { Stats } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, join } from "node:path";
+import { ascending } from "../core/compare.ts";
 import { messageOf, quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
+import { isInside } from "../core/paths.ts";
 import { type Request, Requests } from "./changeset.ts";
 import { changesBetween, stepsFor } from "./delta.ts";
 import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
@@ -11,7 +13,6 @@ import { forEachPaced } from "./pace.ts";
 import { DEPENDENCY_KIND, MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
 import type { State } from "./state.ts";
 import { ownerTerm } from "./terms.ts";
-import { ascending } from "./tree.ts";
 
 const ENTRY_FILE = /\.(ya?ml|json)$/i;
 const FILE_SCHEME = "file://";
@@ -119,9 +120,7 @@ class FileTree {
   async #readIncluded(reference: string, path: string): Promise<string> {
     try {
       const real = await realpath(path);
-      const fromRoot = relative(this.#realRoot, real);
-      if (fromRoot.split(sep)[0] === ".." || isAbsolute(fromRoot))
-        throw new Error("it is outside the loaded folder");
+      if (!isInside(this.#realRoot, real)) throw new Error("it is outside the loaded folder");
       return new TextDecoder("utf-8", { fatal: true }).decode(await readBytes(real, MAX_ENTRY_BYTES));
     } catch (cause) {
       throw new Error(`Cannot read ${quote(reference)}: ${messageOf(cause)}.`, { cause });

@@ -1,7 +1,7 @@
+import { ascending } from "../core/compare.ts";
 import { sortTopologically, type Vertex, verticesOnCycles } from "./graph.ts";
 import type { Address } from "./references.ts";
 import { addressesOf, type Change, type Row, subjectOf } from "./row.ts";
-import { ascending } from "./tree.ts";
 
 // A step is a change that one operation makes: a create, an update or a delete.
 // Callers list the steps of one id in the order in which they run: delete, create, updates.

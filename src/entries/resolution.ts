@@ -2,13 +2,13 @@ import { createHash } from "node:crypto";
 import stringify from "fast-json-stable-stringify";
 import satisfies from "semver/functions/satisfies.js";
 import validRange from "semver/ranges/valid.js";
+import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
 import { deepFreeze, isRecord } from "../core/json.ts";
 import { EntryError, toEntryError } from "./errors.ts";
 import { byKey, type Change, DEPENDENCY_KIND, type Row, subjectOf } from "./row.ts";
 import type { State } from "./state.ts";
 import { kindTerm } from "./terms.ts";
-import { ascending } from "./tree.ts";
 import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./types.ts";
 
 const MAX_RANGE_LENGTH = 1024;

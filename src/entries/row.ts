@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
 import { copyJson, isRecord, JsonError } from "../core/json.ts";
 import { EntryError } from "./errors.ts";
 import { idToWrite, parseId, sortKey } from "./id.ts";
 import { type Address, groupsOf, referencesOf } from "./references.ts";
-import { ascending } from "./tree.ts";
 import type { Entry } from "./types.ts";
 
 export const DEPENDENCY_KIND = "ns.dependency";

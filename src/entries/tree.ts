@@ -1,12 +1,8 @@
 import { BTreeEx } from "sorted-btree/extended/index.js";
+import { ascending } from "../core/compare.ts";
 
 /** A sorted map whose `clone()` copies nothing: the two share nodes until one of them is written. */
 export type Tree<Key, Value> = BTreeEx<Key, Value>;
-
-/** Numbers by value, strings by code unit. */
-export function ascending<T extends string | number>(a: T, b: T): number {
-  return a < b ? -1 : a === b ? 0 : 1;
-}
 
 export function newTree<Key extends string | number, Value>(): Tree<Key, Value> {
   return new BTreeEx<Key, Value>(undefined, ascending);

@@ -1,5 +1,6 @@
 import { join, relative, resolve } from "node:path";
 import { invalidArgument } from "../apps/model/errors.ts";
+import { isInside } from "../core/paths.ts";
 import { formatRef, isLocalRef, parseRef } from "../loader/sources/ref.ts";
 import { HttpError } from "./errors.ts";
 
@@ -25,9 +26,9 @@ export function confine(source: string, root: string | false | undefined): strin
   }
   const ref = parseRef(source);
   if (ref.scheme !== "file") return source;
-  const subPath = relative(root, join(resolve(root, ref.path), ref.subPath));
-  if (subPath.split(/[\\/]/)[0] === "..") {
+  const folder = join(resolve(root, ref.path), ref.subPath);
+  if (!isInside(root, folder)) {
     throw new HttpError("forbidden", "That folder is outside the one that this server imports from.");
   }
-  return formatRef({ ...ref, path: root, subPath });
+  return formatRef({ ...ref, path: root, subPath: relative(root, folder) });
 }

@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import { refused } from "../apps/model/errors.ts";
+import { invalidArgument, refused } from "../apps/model/errors.ts";
 import type { ReadOpts, RegisteredApp, Registry, ScopeOpts } from "../index.ts";
 import { parseListQuery } from "./list-query.ts";
 import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
@@ -50,7 +50,9 @@ export function readRoutes(registry: Registry): Record<string, Route> {
 }
 
 function readOpts(scope: ScopeOpts, fresh: string | undefined): ReadOpts {
-  return fresh === undefined || fresh === "false" || fresh === "0" ? scope : { ...scope, fresh: true };
+  if (!fresh || fresh === "false" || fresh === "0") return scope;
+  if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
+  throw invalidArgument("fresh", "true or false", fresh);
 }
 
 /** Quicker than parsing the whole URL, or than Hono's `query()` for all parameters. */

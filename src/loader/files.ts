@@ -3,6 +3,7 @@ import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { messageOf, printable, quote, type RegistryErrorCode } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
+import { isInside } from "../core/paths.ts";
 import { MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
 
 /** What is wrong with a source's content. The caller adds which source it is. */
@@ -28,10 +29,6 @@ export interface Found {
 /** `path` as seen from `base`, with forward slashes on every platform. */
 export function relativeName(base: string, path: string): string {
   return relative(base, path).replaceAll(sep, "/");
-}
-
-function isInside(root: string, path: string): boolean {
-  return path === root || path.startsWith(root.endsWith(sep) ? root : root + sep);
 }
 
 /**

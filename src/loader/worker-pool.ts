@@ -8,8 +8,8 @@ import type { BuiltApp, WorkerReply, WorkerRequest } from "./worker/protocol.ts"
 
 // A worker needs compiled code, and this path names it from src/loader and from dist/loader alike.
 const WORKER_FILE = new URL("../../dist/loader/worker/main.js", import.meta.url);
-/** At least two, so that one looping app does not hold up every other. */
-const MAX_WORKERS = Math.min(Math.max(availableParallelism(), 2), 4);
+/** One more than the cores, since each waits for esbuild half of the time. One looping app never holds up all. */
+const MAX_WORKERS = Math.min(availableParallelism() + 1, 4);
 const IDLE_MS = 30_000;
 /** A worker enforces the time limit itself. It is killed only if stuck where it cannot look at the clock. */
 const KILL_AFTER_MS = MAX_DESCRIBE_MS + 1000;

@@ -1,4 +1,5 @@
 import Range from "semver/classes/range.js";
+import { ascending } from "../../core/compare.ts";
 import { checkName, invalidArgument } from "./errors.ts";
 
 const NUMBER = "0|[1-9]\\d*";
@@ -29,11 +30,7 @@ function sized(digits: string): string {
 }
 
 export function comparePrecedence(a: string, b: string): number {
-  return compareText(precedenceKey(a), precedenceKey(b));
-}
-
-export function compareText(a: string, b: string): number {
-  return a < b ? -1 : a > b ? 1 : 0;
+  return ascending(precedenceKey(a), precedenceKey(b));
 }
 
 export function bumpVersion(version: string, part: "patch" | "minor" | "major"): string {

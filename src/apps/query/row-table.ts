@@ -1,7 +1,7 @@
 import type { Row } from "../model/row.ts";
 import { GLOBAL_KEY } from "../model/scope.ts";
 
-const MAX_SHARED_LISTS = 10_000;
+const MAX_SHARED_LISTS = 2000;
 const MAX_SHARED_LIST_LENGTH = 200;
 
 /**
@@ -67,8 +67,9 @@ export class RowTable {
     const key = JSON.stringify(list);
     const known = this.#sharedLists.get(key);
     if (known) return known;
-    if (this.#sharedLists.size < MAX_SHARED_LISTS && key.length < MAX_SHARED_LIST_LENGTH)
-      this.#sharedLists.set(key, list);
+    // Starting over forgets the lists of apps that are gone.
+    if (this.#sharedLists.size === MAX_SHARED_LISTS) this.#sharedLists.clear();
+    if (key.length < MAX_SHARED_LIST_LENGTH) this.#sharedLists.set(key, list);
     return list;
   }
 }

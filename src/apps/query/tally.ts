@@ -1,3 +1,5 @@
+import { ascending } from "../../core/compare.ts";
+
 /** Counts rows, in all and by category. */
 export class Tally {
   total = 0;
@@ -18,7 +20,7 @@ export class Tally {
 
   /** Sorted, so that every store gives the same object. */
   categories(): Record<string, number> {
-    return Object.fromEntries([...this.#categories].sort(([a], [b]) => (a < b ? -1 : 1)));
+    return Object.fromEntries([...this.#categories].sort(([a], [b]) => ascending(a, b)));
   }
 
   #add(category: string, change: number): void {

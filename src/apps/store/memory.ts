@@ -1,9 +1,10 @@
+import { ascending } from "../../core/compare.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import { classification, type OverlayChanges } from "../model/lifecycle.ts";
 import { type Release, Row, type RowState, releaseOf } from "../model/row.ts";
 import { writeRefusal } from "../model/scope.ts";
-import { compareText, precedenceKey } from "../model/semver.ts";
+import { precedenceKey } from "../model/semver.ts";
 import { VersionTable } from "../model/version-table.ts";
 import type { AppVersion, ChangeType, VersionRef } from "../types.ts";
 import type { NewVersion, RowSource, RowWriter } from "./backend.ts";
@@ -162,7 +163,7 @@ function newApp(id: string, scope: string, latest: StoredRelease): StoredApp {
 
 function highestFirst({ releases }: StoredApp): StoredRelease[] {
   return [...releases.values()].sort(
-    (a, b) => compareText(b.precedence, a.precedence) || compareText(b.version, a.version),
+    (a, b) => ascending(b.precedence, a.precedence) || ascending(b.version, a.version),
   );
 }
 
