@@ -45,6 +45,14 @@ export async function run(context: Context): Promise<void> {
     });
   });
 
+  await context.extra("get, warm, with the same caller", (name) => {
+    const opts = { caller: { tenant: "tenant-1", subject: "user-1" } };
+    return context.compare(name, {
+      ...shared,
+      contenders: [{ name: "hotshelf", call: (id) => registry.get(id, opts), counters }, ...inMemory],
+    });
+  });
+
   await context.extra("get, unknown app", (name) =>
     context.compare(name, {
       inputs: shared.inputs.map((id) => `${id}-absent`),

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 
-const SLICE_MS = 4;
+const SLICE_MS = 2;
 
 /** Cuts a long loop into slices, so that it never holds up the event loop: `if (pacer.due) await pacer.pause()`. */
 export class Pacer {

@@ -84,17 +84,17 @@ export class Row {
   readonly namePosition: string;
 
   readonly effective: EffectiveClassification;
-  readonly id: string;
-  readonly scope: string;
+  id: string;
+  scope: string;
   readonly registeredAtUs: number;
   readonly updatedAtUs: number;
   readonly versionCount: number;
   readonly overlay: LifecycleOverlay;
-  readonly version: string;
-  readonly writeId: string;
-  readonly name: string;
-  readonly displayName: string;
-  readonly description: string;
+  version: string;
+  writeId: string;
+  name: string;
+  displayName: string;
+  description: string;
   categories: readonly string[];
   interfaces: readonly string[];
 
@@ -131,6 +131,24 @@ export class Row {
     this.interfaces = interfaces;
   }
 
+  /**
+   * For a row that will be kept. Decoding leaves strings as views on longer ones, which hold on to all of
+   * those and compare slowly; parsing JSON gives flat strings, and shares the short ones.
+   */
+  compact(): void {
+    const texts = [
+      this.id,
+      this.scope,
+      this.version,
+      this.writeId,
+      this.name,
+      this.displayName,
+      this.description,
+    ];
+    [this.id, this.scope, this.version, this.writeId, this.name, this.displayName, this.description] =
+      JSON.parse(JSON.stringify(texts));
+  }
+
   get latest(): VersionRef {
     this.#latest ??= new Handle(this);
     return this.#latest;
@@ -143,7 +161,10 @@ export class Row {
 
   /** The id and both names, folded, around a letter that folded text never holds. */
   get searchText(): string {
-    this.#searchText ??= [this.id, fold(this.name), fold(this.displayName)].join("X");
+    if (this.#searchText === undefined) {
+      const names = [fold(this.name), fold(this.displayName)].filter((name) => !this.id.includes(name));
+      this.#searchText = [this.id, ...names].join("X");
+    }
     return this.#searchText;
   }
 

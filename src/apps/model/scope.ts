@@ -24,6 +24,9 @@ const SEPARATOR = "\x01";
 export const GLOBAL_KEY = "";
 export const UNSCOPED_KEY = "\x02";
 
+/** Checking a caller costs a fifth of a warm read, and one request often makes several. */
+const lastChecked = { tenant: "", subject: "" };
+
 export function viewOf(opts: ReadOpts | undefined): View {
   if (opts === undefined) return GLOBAL_VIEW;
   if (typeof opts !== "object" || opts === null) throw invalidArgument("opts", "an object", opts);
@@ -31,8 +34,10 @@ export function viewOf(opts: ReadOpts | undefined): View {
   if (typeof caller !== "object" || caller === null)
     throw invalidArgument("The scope", "{ tenant?, subject? }", caller);
   const { tenant = "", subject = "" } = caller;
-  if (!isPlainName(tenant) || !isPlainName(subject) || (tenant === "" && subject !== ""))
-    checkScope(tenant, subject);
+  if (tenant !== lastChecked.tenant) lastChecked.tenant = checkScopeName("tenant", tenant);
+  if (subject !== lastChecked.subject) lastChecked.subject = checkScopeName("subject", subject);
+  if (tenant.length === 0 && subject.length > 0)
+    throw new RegistryError("invalid_query", "A subject needs a tenant.");
   if (typeof unscoped !== "boolean") throw invalidArgument("unscoped", "true or false", unscoped);
   if (typeof fresh !== "boolean") throw invalidArgument("fresh", "true or false", fresh);
   return { tenant, subject, unscoped, fresh, policy: policy === undefined ? undefined : parsePolicy(policy) };
@@ -48,14 +53,11 @@ function isPlainName(name: unknown): boolean {
   return true;
 }
 
-function checkScope(tenant: unknown, subject: unknown): void {
-  for (const [what, name] of Object.entries({ tenant, subject })) {
-    checkName(what, name);
-    if (/[\p{Cc}\p{Cs}]/u.test(name)) {
-      throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
-    }
-  }
-  if (tenant === "" && subject !== "") throw new RegistryError("invalid_query", "A subject needs a tenant.");
+function checkScopeName(what: string, name: string): string {
+  if (isPlainName(name)) return name;
+  checkName(what, name);
+  if (!/[\p{Cc}\p{Cs}]/u.test(name)) return name;
+  throw invalidArgument(`The ${what}`, "free of control characters and lone surrogates", name);
 }
 
 /** A misspelt field must not widen an app's audience, or pass a tenant's source off as the operator's. */

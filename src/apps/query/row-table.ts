@@ -43,6 +43,7 @@ export class RowTable {
   }
 
   put(row: Row): void {
+    row.compact();
     const slot = this.#slots.get(row.id) ?? this.#freeSlots.pop() ?? this.#rows.length;
     row.slot = slot;
     row.categories = this.#shared(row.categories);
@@ -69,7 +70,8 @@ export class RowTable {
     if (known) return known;
     // Starting over forgets the lists of apps that are gone.
     if (this.#sharedLists.size === MAX_SHARED_LISTS) this.#sharedLists.clear();
-    if (key.length < MAX_SHARED_LIST_LENGTH) this.#sharedLists.set(key, list);
-    return list;
+    const copy = JSON.parse(key);
+    if (key.length < MAX_SHARED_LIST_LENGTH) this.#sharedLists.set(key, copy);
+    return copy;
   }
 }

@@ -1,4 +1,5 @@
 const MAX_CHUNK_LENGTH = 256;
+const SMALL_CHUNK_LENGTH = 16;
 
 /** Slots in ascending position, in short arrays: a change moves little, and a page is a run of one array. */
 export class SortedSlots {
@@ -16,7 +17,10 @@ export class SortedSlots {
     const position = this.positions[slot] as string;
     const at = Math.min(this.chunkOf(position), this.chunks.length - 1);
     const chunk = this.chunks[at] as number[];
-    chunk.splice(this.indexIn(chunk, position), 0, slot);
+    const index = this.indexIn(chunk, position);
+    // Growing in place reserves 16 more places, which most small shelves never fill.
+    if (chunk.length < SMALL_CHUNK_LENGTH) this.chunks[at] = chunk.toSpliced(index, 0, slot);
+    else chunk.splice(index, 0, slot);
     if (chunk.length > MAX_CHUNK_LENGTH) {
       this.chunks.splice(at, 1, chunk.slice(0, MAX_CHUNK_LENGTH / 2), chunk.slice(MAX_CHUNK_LENGTH / 2));
     }

@@ -75,30 +75,37 @@ export class TextIndex {
   /** `undefined` if the text has only common grams. */
   search(text: string): Shortlist | undefined {
     const gramLength = Math.min(text.length, MAX_GRAM_LENGTH);
-    // The two rarest grams narrow a search enough; a third seldom pays for itself.
-    let rarest: Posting | undefined;
-    let second: Posting | undefined;
+    const postings: Posting[] = [];
+    let size = Number.POSITIVE_INFINITY;
     for (let start = 0; start + gramLength <= text.length; start++) {
       const gram = gramAt(text, start, gramLength);
       const posting = this.#postings.get(gram);
-      if (!posting && this.#commonGrams.has(gram)) continue;
-      if (!posting) return { size: this.#unindexed.size, rows: () => [...this.#unindexed] };
-      if (!rarest || posting.length < rarest.length) {
-        second = rarest;
-        rarest = posting;
-      } else if (!second || posting.length < second.length) {
-        second = posting;
+      if (posting) {
+        postings.push(posting);
+        size = Math.min(size, posting.length);
+      } else if (!this.#commonGrams.has(gram)) {
+        return { size: this.#unindexed.size, rows: () => [...this.#unindexed] };
       }
     }
-    const first = rarest;
-    return first && { size: first.length + this.#unindexed.size, rows: () => this.#rowsIn(first, second) };
+    return postings.length === 0
+      ? undefined
+      : { size: size + this.#unindexed.size, rows: () => this.#rowsIn(postings) };
   }
 
-  #rowsIn(first: Posting, second: Posting | undefined): Row[] {
-    const numbers = second?.intersect(first.numbers, first.length) ?? first.numbers.subarray(0, first.length);
+  /** Intersects from the rarest posting on, for as long as that is cheaper than checking rows. */
+  #rowsIn(postings: Posting[]): Row[] {
+    const rarest = takeRarest(postings);
+    let numbers: Int32Array | number[] = rarest.numbers;
+    let count = rarest.length;
+    while (count > 1 && postings.length > 0) {
+      const before = count;
+      numbers = takeRarest(postings).intersect(numbers, count);
+      count = numbers.length;
+      if (count === before) break;
+    }
     const rows = this.#unindexed.size > 0 ? [...this.#unindexed] : [];
-    for (const number of numbers) {
-      const row = this.#rows.get(number);
+    for (let index = 0; index < count; index++) {
+      const row = this.#rows.get(numbers[index] as number);
       if (row) rows.push(row);
     }
     return rows;
@@ -147,6 +154,13 @@ export class TextIndex {
       else if (posting.gone > posting.length / 2) posting.keepOnly(this.#rows);
     }
   }
+}
+
+function takeRarest(postings: Posting[]): Posting {
+  const rarest = postings.reduce((a, b) => (b.length < a.length ? b : a));
+  postings[postings.indexOf(rarest)] = postings.at(-1) as Posting;
+  postings.pop();
+  return rarest;
 }
 
 /** A small integer. Grams beyond Latin letters may collide, which only adds candidates. */

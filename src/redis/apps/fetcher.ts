@@ -13,7 +13,7 @@ import { type AppKeys, appKeys } from "./keys.ts";
 import { decodeBody, decodeRow, decodeVersionTable } from "./records.ts";
 
 /** Keeps each script, and the decoding of its reply, to a few milliseconds. */
-export const ROWS_AT_ONCE = 400;
+export const ROWS_AT_ONCE = 200;
 /** A full page of bodies comes in one round trip. */
 const BODIES_AT_ONCE = 200;
 

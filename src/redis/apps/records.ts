@@ -37,12 +37,7 @@ function unseal(record: Buffer | null, ownFields: number, what: string): [string
   for (let field = 0; field < ownFields + RELEASE_FIELDS; field++) end = record.indexOf(NEWLINE, end) + 1;
   const fields = record.toString("utf8", SEAL_LENGTH, end).split("\n");
   const [version = "", writeId = "", , nameKey = ""] = fields.slice(ownFields);
-  return [fields, { version, writeId: ownCopy(writeId), nameKey, card: decode(record.subarray(end), what) }];
-}
-
-/** V8 keeps a long piece of a split text as a view, which holds on to the whole and compares slowly. */
-function ownCopy(text: string): string {
-  return [text.slice(0, 1), text.slice(1)].join("");
+  return [fields, { version, writeId, nameKey, card: decode(record.subarray(end), what) }];
 }
 
 export function decodeVersionRecord(
@@ -61,8 +56,8 @@ export function decodeRow(record: Buffer | null, expectedId?: string): Row {
     fields;
   if (expectedId !== undefined && id !== expectedId) throw damaged(`${what} is that of another app`);
   const state = {
-    id: ownCopy(id),
-    scope: ownCopy(scope),
+    id,
+    scope,
     registeredAtUs: Number(registeredAtUs),
     updatedAtUs: Number(updatedAtUs),
     versionCount: Number(versionCount),
