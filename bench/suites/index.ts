@@ -33,6 +33,7 @@ export const SUITES: Record<string, Suite> = {
   startup: { about: "building a replica's index", short: true },
   memory: { about: "heap and Redis memory", short: true },
   stalls: { about: "the longest script and event-loop stall, in rebuilds and heavy reads" },
+  network: { about: "1 ms of added delay", plainRedis: true, onlySize: ({ usualApps }) => usualApps },
   tenants: { about: "a tenant's page among 10,000 tenants", short: true },
   replicas: { about: "reading while another process writes", short: true },
   write: {
@@ -40,7 +41,6 @@ export const SUITES: Record<string, Suite> = {
     short: true,
     alsoSeeds: (apps, { fewApps }) => (apps > fewApps ? [fewApps] : []),
   },
-  network: { about: "1 ms of added delay", plainRedis: true, onlySize: ({ usualApps }) => usualApps },
   sync: { about: "the load that replicas put on Redis", onlySize: ({ fewApps }) => fewApps },
   versions: { about: "ranges, and an app with 5,000 versions", catalog: false },
   pack: { about: "registerPack from TypeScript source", catalog: false },

@@ -162,7 +162,7 @@ class Link {
   flush(): void {
     for (const flush of this.#flushes) flush();
     const [client, server] = this.#sockets;
-    if (client.destroyed) server.end();
+    if (client?.destroyed) server?.end();
   }
 
   destroy(): void {
