@@ -16,16 +16,17 @@ export class RowTable {
   /** The last id-set query that took the slot. */
   readonly marks: number[] = [];
   readonly #rows: (Row | undefined)[] = [];
-  readonly #slots = new Map<string, number>();
+  /** Not a Map: an object interns each key that it is asked for, so a repeated id is found without reading text. */
+  readonly #slots: Record<string, number> = Object.create(null);
   readonly #freeSlots: number[] = [];
   readonly #sharedLists = new Map<string, readonly string[]>();
 
   get size(): number {
-    return this.#slots.size;
+    return this.#rows.length - this.#freeSlots.length;
   }
 
   slotOf(id: string): number | undefined {
-    return this.#slots.get(id);
+    return typeof id === "string" ? this.#slots[id] : undefined;
   }
 
   /** `slot` must be in use. */
@@ -34,7 +35,7 @@ export class RowTable {
   }
 
   get(id: string): Row | undefined {
-    const slot = this.#slots.get(id);
+    const slot = this.slotOf(id);
     return slot === undefined ? undefined : this.#rows[slot];
   }
 
@@ -44,11 +45,11 @@ export class RowTable {
 
   put(row: Row): void {
     row.compact();
-    const slot = this.#slots.get(row.id) ?? this.#freeSlots.pop() ?? this.#rows.length;
+    const slot = this.slotOf(row.id) ?? this.#freeSlots.pop() ?? this.#rows.length;
     row.slot = slot;
     row.categories = this.#shared(row.categories);
     row.interfaces = this.#shared(row.interfaces);
-    this.#slots.set(row.id, slot);
+    this.#slots[row.id] = slot;
     this.#rows[slot] = row;
     this.namePositions[slot] = row.namePosition;
     this.recentPositions[slot] = row.recentPosition;
@@ -57,7 +58,7 @@ export class RowTable {
   }
 
   delete({ id, slot }: Row): void {
-    this.#slots.delete(id);
+    delete this.#slots[id];
     this.#freeSlots.push(slot);
     this.#rows[slot] = undefined;
     this.namePositions[slot] = this.recentPositions[slot] = "";
