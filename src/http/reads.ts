@@ -2,11 +2,11 @@ import type { Context } from "hono";
 import { invalidArgument, refused } from "../apps/model/errors.ts";
 import type { ReadOpts, RegisteredApp, Registry, ScopeOpts } from "../index.ts";
 import { parseListQuery } from "./list-query.ts";
-import { type Encoded, encode, encodePage, remembering, taggedReply } from "./replies.ts";
+import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
 import { appDetail, appSummary, versionDetail, versionSummary } from "./shapes.ts";
 import type { Route } from "./types.ts";
 
-const encodeSummary = remembering((app: RegisteredApp) => encode(appSummary(app)));
+const encodeSummary = remembering((app: RegisteredApp) => encodeItem(appSummary(app)));
 const encodeDetail = remembering((app: RegisteredApp) => encode(appDetail(app)));
 
 /** The GET routes, by path. */

@@ -2,8 +2,8 @@ import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 
 /** A JSON body, with 64 bits of its hash in two halves. */
-export interface Encoded {
-  readonly body: Uint8Array<ArrayBuffer>;
+export interface Encoded<Body = string | Uint8Array<ArrayBuffer>> {
+  readonly body: Body;
   readonly high: number;
   readonly low: number;
 }
@@ -12,8 +12,24 @@ const JSON_TYPE = "application/json; charset=utf-8";
 // Unlike Buffer.from, it never gives a slice of a pool, which a remembered value would keep alive whole.
 const encoder = new TextEncoder();
 
+/** For a value that is sent whole: bytes go to the socket with no copy. */
 export function encode(value: unknown): Encoded {
-  const body = encoder.encode(JSON.stringify(value));
+  return withHash(encoder.encode(JSON.stringify(value)));
+}
+
+/** A comma and a value, for a page. Text in ASCII takes one byte a character, and is copied as it is. */
+export function encodeItem(value: unknown): Encoded<string> {
+  return withHash(Buffer.from(`,${asciiJson(value)}`).toString("latin1"));
+}
+
+function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
   const digest = hash("sha256", body, "buffer");
   return { body, high: digest.readInt32BE(0), low: digest.readInt32BE(4) };
 }
@@ -22,8 +38,10 @@ export function encode(value: unknown): Encoded {
  * Encodes each of the registry's shared results once. An entry lives only as long as the store holds
  * that result, so the store's cache bounds this one, and a changed app is a new key.
  */
-export function remembering<T extends object>(encodeResult: (result: T) => Encoded): (result: T) => Encoded {
-  const known = new WeakMap<T, Encoded>();
+export function remembering<T extends object, E extends Encoded>(
+  encodeResult: (result: T) => E,
+): (result: T) => E {
+  const known = new WeakMap<T, E>();
   return (result) => {
     let encoded = known.get(result);
     if (encoded) return encoded;
@@ -34,28 +52,21 @@ export function remembering<T extends object>(encodeResult: (result: T) => Encod
   };
 }
 
-const PAGE_START = encoder.encode('{"apps":[');
-const COMMA = 44;
-
-/** `{ apps, nextCursor }`, copied together from the items' bytes and hashed from their hashes. */
-export function encodePage(items: readonly Encoded[], nextCursor: string | undefined): Encoded {
-  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${JSON.stringify(nextCursor)}}`;
-  let length = PAGE_START.length + Math.max(items.length - 1, 0) + Buffer.byteLength(end);
-  for (const item of items) length += item.body.length;
-  const body = Buffer.allocUnsafe(length);
-  body.set(PAGE_START);
-  let at = PAGE_START.length;
+/**
+ * `{ apps, nextCursor }`, hashed from the items' hashes. It is text because that costs less than a
+ * new buffer for each page.
+ */
+export function encodePage(items: readonly Encoded<string>[], nextCursor: string | undefined): Encoded {
+  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${asciiJson(nextCursor)}}`;
+  let list = "";
   let high = items.length;
   let low = crc32(end);
   for (const item of items) {
-    if (at > PAGE_START.length) body[at++] = COMMA;
-    body.set(item.body, at);
-    at += item.body.length;
+    list += list === "" ? item.body.slice(1) : item.body;
     high = mix(high, item.high);
     low = mix(low, item.low);
   }
-  body.write(end, at);
-  return { body, high, low };
+  return { body: `{"apps":[${list}${end}`, high, low };
 }
 
 function mix(state: number, word: number): number {
