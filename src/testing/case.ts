@@ -3,7 +3,7 @@ import type { DataStore } from "../apps/types.ts";
 /** What a store may offer beyond the RFC's eight methods. `validation`: it refuses bad arguments itself. */
 export type Capability = "owners" | "summaries" | "resolve" | "code" | "watch" | "validation";
 
-export interface Subject {
+interface Subject {
   /** Empty. A case calls only the optional methods that it `needs`. */
   store: Required<DataStore>;
   /** Another store on the same data, or `store` itself where there can be none. */
