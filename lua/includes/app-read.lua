@@ -9,6 +9,6 @@ local function count_apps()
   check_keys()
   if not head then return 0 end
   local apps = redis.call('HLEN', ROWS) - 1
-  if redis.call('ZCARD', ORDER) ~= 2 * apps + 1 then error({ err = 'DAMAGED a row or its place in ' .. ORDER }) end
+  if redis.call('ZCARD', ORDER) ~= 2 * apps + 1 then fail_damaged('a row or its place in ' .. ORDER) end
   return apps
 end

@@ -6,7 +6,7 @@ end
 
 local function unseal(sealed, what)
   local text = sealed and sealed:sub(9)
-  if not text or seal(text) ~= sealed then error({ err = 'DAMAGED ' .. what }) end
+  if not text or seal(text) ~= sealed then fail_damaged(what) end
   return text
 end
 
@@ -25,7 +25,7 @@ local function parse_version_record(sealed, id, version)
   local what = 'a version record of ' .. id
   local own_id, digest, text = unseal(sealed, what):match('^' .. FIELD:rep(2) .. '(.*)$')
   local release = parse_release(text)
-  if own_id ~= id or release.version ~= (version or release.version) then error({ err = 'DAMAGED ' .. what }) end
+  if own_id ~= id or release.version ~= (version or release.version) then fail_damaged(what) end
   return digest, release
 end
 
@@ -34,7 +34,7 @@ local function parse_row(sealed, id)
   row.id, row.scope, row.registered_at, row.updated_at, row.version_count,
     row.maturity, row.visibility, row.successor, row.latest =
     unseal(sealed, 'the row of ' .. id):match(ROW_PATTERN)
-  if row.id ~= id then error({ err = 'DAMAGED the row of ' .. id }) end
+  if row.id ~= id then fail_damaged('the row of ' .. id) end
   row.latest = parse_release(row.latest)
   return row
 end

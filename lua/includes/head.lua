@@ -19,6 +19,11 @@ local function reply(status, ...)
   return { status, head, now, ... }
 end
 
+-- A string, because Redis 6.2 cannot report an error that is a table.
+local function fail_damaged(what)
+  error('DAMAGED ' .. what, 0)
+end
+
 -- Gives the revision, the commit id and the time of the last change; nothing for another format.
 local function parse_head()
   if not head then return 0, '', 0 end

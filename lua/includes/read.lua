@@ -15,5 +15,5 @@ if not revision then return reply('unknown_format') end
 
 -- A lost key would pass for missing data.
 local function check_keys()
-  if redis.call('EXISTS', unpack(KEYS)) ~= (head and #KEYS or 0) then error({ err = 'DAMAGED one of its keys' }) end
+  if redis.call('EXISTS', unpack(KEYS)) ~= (head and #KEYS or 0) then fail_damaged('one of its keys') end
 end

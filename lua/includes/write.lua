@@ -57,7 +57,7 @@ local function write_once(own_types, decide)
   local types = { 'string', 'stream', 'zset', unpack(own_types) }
   for i, key in ipairs(KEYS) do
     if redis.call('TYPE', key).ok ~= (head and types[i] or 'none') then
-      error({ err = 'DAMAGED the key ' .. (head and key or HEAD) })
+      fail_damaged('the key ' .. (head and key or HEAD))
     end
   end
 
