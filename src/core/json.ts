@@ -43,20 +43,15 @@ export function deepFreeze<T>(value: T): T {
 /**
  * A deep-frozen copy that the caller can no longer reach, holding only what JSON holds: keys set to
  * `undefined` are dropped and `-0` becomes `0`; anything else throws a `JsonError`, as does a value
- * whose JSON text would exceed `maxBytes`. `maxJsonBytes` is an upper bound on that text's size.
+ * whose JSON text would exceed `maxBytes`.
  */
-export function copyJson<T>(
-  value: T,
-  maxBytes: number,
-  maxDepth = MAX_JSON_DEPTH,
-): { value: T; maxJsonBytes: number } {
+export function copyJson<T>(value: T, maxBytes: number, maxDepth = MAX_JSON_DEPTH): T {
   const copier = new JsonCopier(maxBytes, maxDepth);
   const copy = copier.copy(value) as T;
   // Serializing costs as much as copying, so the exact size is taken only near the limit.
-  let maxJsonBytes = copier.leastBytes * MAX_BYTES_PER_COUNTED_BYTE;
-  if (maxJsonBytes > maxBytes) maxJsonBytes = Buffer.byteLength(JSON.stringify(copy));
-  if (maxJsonBytes > maxBytes) throw tooLarge(maxBytes);
-  return { value: copy, maxJsonBytes };
+  const mayBeTooLarge = copier.leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
+  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(copy)) > maxBytes) throw tooLarge(maxBytes);
+  return copy;
 }
 
 /** A number counts as 2 bytes with its comma and may take 26; a character may become `\u0000`. */

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { forEachPaced } from "./pace.ts";
+import { forEachPaced } from "../core/pacer.ts";
 import {
   bytesOf,
   type CheckpointRecord,

@@ -1,9 +1,9 @@
 import { quote } from "../core/errors.ts";
+import { forEachPaced } from "../core/pacer.ts";
 import type { Request, Write } from "./changeset.ts";
 import { type EntrySet, LinkFinder } from "./entry-set.ts";
 import { EntryError } from "./errors.ts";
 import { replacementOnCycle } from "./order.ts";
-import { forEachPaced } from "./pace.ts";
 import { type Change, DEPENDENCY_KIND, type Row, subjectOf } from "./row.ts";
 import type { View } from "./view.ts";
 

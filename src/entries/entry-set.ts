@@ -1,5 +1,5 @@
+import { forEachPaced } from "../core/pacer.ts";
 import { parseId, sortKey } from "./id.ts";
-import { forEachPaced } from "./pace.ts";
 import type { Address } from "./references.ts";
 import { addressesOf, type Change, type Row } from "./row.ts";
 import { dependsOnTerm, termsOf } from "./terms.ts";

@@ -153,7 +153,7 @@ function textOf(key: string, value: unknown): string {
 
 function jsonOf(key: string, value: unknown): unknown {
   try {
-    return copyJson(value, MAX_ENTRY_BYTES).value;
+    return copyJson(value, MAX_ENTRY_BYTES);
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     throw new EntryError("INVALID", `The filter's ${quote(key)} can match nothing: ${error.explain()}.`);

@@ -1,10 +1,10 @@
 import { quote } from "../core/errors.ts";
+import { forEachPaced } from "../core/pacer.ts";
 import type { Request } from "./changeset.ts";
 import { verbOf } from "./delta.ts";
 import { brokenLink, idTaken, kindChange } from "./durable-rules.ts";
 import { type EntrySet, LinkFinder } from "./entry-set.ts";
 import { EntryError } from "./errors.ts";
-import { forEachPaced } from "./pace.ts";
 import type { Permissions } from "./permissions.ts";
 import { type Change, DEPENDENCY_KIND, subjectOf } from "./row.ts";
 import type { View } from "./view.ts";

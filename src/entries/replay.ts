@@ -1,6 +1,6 @@
 import { deepFreeze } from "../core/json.ts";
+import { forEachPaced } from "../core/pacer.ts";
 import type { EntrySet } from "./entry-set.ts";
-import { forEachPaced } from "./pace.ts";
 import {
   BrokenHistory,
   type CheckpointRecord,

@@ -54,7 +54,7 @@ export function parseRow(input: unknown): Row {
   }
   const copy = <T>(field: string, value: T): T => {
     try {
-      return value === undefined ? value : copyJson(value, MAX_ENTRY_BYTES).value;
+      return value === undefined ? value : copyJson(value, MAX_ENTRY_BYTES);
     } catch (error) {
       throw error instanceof JsonError
         ? invalid(`has ${field} that cannot be stored: ${error.explain()}`)

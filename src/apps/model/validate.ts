@@ -12,7 +12,7 @@ const MAX_CARD_LENGTH = 32_768;
 /** A frozen copy of an app's description or code, refused if JSON cannot hold it. */
 export function copyAppData<T>(what: string, value: T): T {
   try {
-    return copyJson(value, MAX_DESCRIPTION_BYTES).value;
+    return copyJson(value, MAX_DESCRIPTION_BYTES);
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     throw new RegistryError(

@@ -32,7 +32,7 @@ async function buildApp(folder: AppFolder): Promise<BuiltApp> {
     const exported = await evaluateBundle(bundle, deadline);
     const app = defineApp(manifest, exported, { kind: "exec", code: bundle, sha256: sha256(bundle) });
     return {
-      description: copyJson(describeApp(app), MAX_DESCRIPTION_BYTES).value,
+      description: copyJson(describeApp(app), MAX_DESCRIPTION_BYTES),
       code: storedCodeOf(app, sourceDigest) as StoredCode,
     };
   } catch (error) {

@@ -7,7 +7,7 @@ import { ChangeFeed } from "../../apps/store/change-feed.ts";
 import type { LocalCatalog } from "../../apps/store/local-catalog.ts";
 import { LocalSource } from "../../apps/store/local-source.ts";
 import type { VersionRef } from "../../apps/types.ts";
-import { Pacer } from "../../core/pacer.ts";
+import { forEachPaced } from "../../core/pacer.ts";
 import type { CacheOptions } from "../cache-options.ts";
 import type { ChangeLog, LogRecord } from "../change-log.ts";
 import type { Connection } from "../connection.ts";
@@ -111,11 +111,7 @@ export class Mirror extends LocalSource implements RowSource, Mirrored {
       );
       position = position ? await log.replay(position, applyToIndex, head) : head;
       const rows = ranges.flat();
-      const pacer = new Pacer();
-      for (const row of rows) {
-        if (pacer.due) await pacer.pause();
-        index.set(row.id, row);
-      }
+      await forEachPaced(rows, (row) => index.set(row.id, row));
       const last = rows.at(-1)?.namePosition;
       if (rows.length === ROWS_AT_ONCE && (last as string) > (after ?? "")) {
         after = last;

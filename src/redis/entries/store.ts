@@ -1,6 +1,6 @@
 import { messageOf, quote } from "../../core/errors.ts";
+import { forEachPaced } from "../../core/pacer.ts";
 import { toEntryError } from "../../entries/errors.ts";
-import { forEachPaced } from "../../entries/pace.ts";
 import {
   type Commit,
   EMPTY_HEAD,
