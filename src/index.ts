@@ -7,5 +7,5 @@ export { MemoryDataStore } from "./apps/store/memory.ts";
 export type * from "./apps/types.ts";
 export { RegistryError, type RegistryErrorCode } from "./core/errors.ts";
 export type { Pack, PackEntry } from "./loader/pack.ts";
-export type { SourceOptions } from "./loader/sources.ts";
+export type { SourceOptions } from "./loader/sources/options.ts";
 export type * from "./loader/types.ts";

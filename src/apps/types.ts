@@ -105,13 +105,14 @@ export interface SummaryPage extends Page<AppSummary> {
   categories?: Record<string, number>;
 }
 
-/** Whose apps a call concerns. With neither field, global apps only. */
+/** Whose apps a call concerns. With neither `caller` nor `unscoped`, global apps only. */
 export interface ScopeOpts {
   caller?: OwnerScope;
   unscoped?: boolean;
+  policy?: ReadPolicy;
 }
 
-/** The host's entitlement filter. It hides global apps only. */
+/** The host's entitlement filter. It hides global apps only, from reads, watchers and writes alike. */
 export interface ReadPolicy {
   blocked?: readonly string[];
   allowOnly?: readonly string[];
@@ -120,7 +121,6 @@ export interface ReadPolicy {
 export interface ReadOpts extends ScopeOpts {
   /** See every write that resolved before this call, at the cost of a round trip. */
   fresh?: boolean;
-  policy?: ReadPolicy;
 }
 
 export interface RemoveOpts extends ScopeOpts {
@@ -208,6 +208,8 @@ export interface StoreStats {
 
 export interface RegisterOpts {
   owner?: OwnerScope;
+  /** A global app that it hides is `forbidden`. */
+  policy?: ReadPolicy;
   origin?: Origin | Origin["kind"];
   /** `false` stores the version without moving `latest`. */
   promote?: boolean;
@@ -237,12 +239,9 @@ export type PackEntryResult =
   | { path: string; ok: true; result: RegisterResult }
   | { path: string; ok: false; error: { code: string; message: string }; optional?: boolean };
 
-export interface PackOpts {
+export interface PackOpts extends RegisterOpts {
   /** Only the entries with exactly these paths. */
   paths?: readonly string[];
-  owner?: OwnerScope;
-  /** `false` stores the versions without moving `latest`. */
-  promote?: boolean;
   /** Called as each entry finishes. If it throws, the remaining entries are not stored. */
   onProgress?(progress: { done: number; total: number; entry: PackEntryResult }): void;
 }

@@ -14,7 +14,7 @@ export function storeOptions({ redis, namespace }: CommonOptions): RedisStoreOpt
   return { url: redis ?? (process.env.REDIS_URL || undefined), namespace, cache: false };
 }
 
-export function scopeOf({ tenant, subject, unscoped }: CommonOptions): ScopeOpts {
+export function scopeOf({ tenant = "", subject = "", unscoped }: CommonOptions): ScopeOpts {
   return { caller: { tenant, subject }, unscoped };
 }
 

@@ -17,18 +17,28 @@ export type RegistryErrorCode =
   | "unavailable"
   | "storage_error";
 
-/** Every failure of the app registry. The message names the cause and the remedy. */
-export class RegistryError extends Error {
-  override readonly name = "RegistryError";
-  readonly code: RegistryErrorCode;
+export class CodedError<Code extends string> extends Error {
+  readonly code: Code;
   /** Whether the same call may succeed later with nothing changed by the caller. */
   readonly retryable: boolean;
 
-  constructor(code: RegistryErrorCode, message: string, options?: ErrorOptions & { retryable?: boolean }) {
+  constructor(code: Code, message: string, options?: ErrorOptions & { retryable?: boolean }) {
     super(message, options);
     this.code = code;
-    this.retryable = options?.retryable ?? code === "unavailable";
+    this.retryable = options?.retryable ?? /^unavailable$/i.test(code);
   }
+}
+
+/** Every failure of the app registry. The message names the cause and the remedy. */
+export class RegistryError extends CodedError<RegistryErrorCode> {
+  override readonly name = "RegistryError";
+}
+
+/** Makes a layer's own error out of what a shared check found. `problem` has no full stop. */
+export type Refuse = (problem: string, overLimit: boolean) => Error;
+
+export function refuseAs(code: RegistryErrorCode, opening = ""): Refuse {
+  return (problem, overLimit) => new RegistryError(overLimit ? "too_large" : code, `${opening}${problem}.`);
 }
 
 export function messageOf(error: unknown): string {

@@ -1,25 +1,6 @@
-import { quote } from "./errors.ts";
+import { quote, type Refuse } from "./errors.ts";
 
 export const MAX_JSON_DEPTH = 64;
-
-/** Why a value cannot be stored. Each registry turns this into its own error. */
-export class JsonError extends Error {
-  readonly overLimit: boolean;
-  /** Keys from the root to the offending value. */
-  readonly path: (string | number)[] = [];
-
-  constructor(problem: string, overLimit = false) {
-    super(problem);
-    this.overLimit = overLimit;
-  }
-
-  /** For example: `"actions.0.title" is a function, which JSON cannot hold`. */
-  explain(): string {
-    return this.overLimit || this.path.length === 0
-      ? `it ${this.message}`
-      : `${quote(this.path.join("."))} ${this.message}`;
-  }
-}
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -32,6 +13,11 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
   return prototype === Object.prototype || prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
+/** For a file in which `null` stands for a field that is not set. */
+export function withoutNulls(record: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null));
+}
+
 /** Freezes a tree of plain JSON in place. */
 export function deepFreeze<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
@@ -42,52 +28,57 @@ export function deepFreeze<T>(value: T): T {
 
 /**
  * A deep-frozen copy that the caller can no longer reach, holding only what JSON holds: keys set to
- * `undefined` are dropped and `-0` becomes `0`; anything else throws a `JsonError`, as does a value
- * whose JSON text would exceed `maxBytes`.
+ * `undefined` are dropped and `-0` becomes `0`. Anything else is refused, as is a value whose JSON text
+ * would exceed `maxBytes`.
  */
-export function copyJson<T>(value: T, maxBytes: number, maxDepth = MAX_JSON_DEPTH): T {
-  const copier = new JsonCopier(maxBytes, maxDepth);
+export function copyJson<T>(value: T, maxBytes: number, refuse: Refuse): T {
+  const copier = new JsonCopier(maxBytes, refuse);
   const copy = copier.copy(value) as T;
   // Serializing costs as much as copying, so the exact size is taken only near the limit.
   const mayBeTooLarge = copier.leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
-  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(copy)) > maxBytes) throw tooLarge(maxBytes);
+  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(copy)) > maxBytes) throw copier.tooLarge();
   return copy;
 }
 
 /** A number counts as 2 bytes with its comma and may take 26; a character may become `\u0000`. */
 const MAX_BYTES_PER_COUNTED_BYTE = 13;
 
-function tooLarge(maxBytes: number): JsonError {
-  return new JsonError(`is larger than ${maxBytes / 2 ** 20} MiB`, true);
-}
-
 class JsonCopier {
   leastBytes = 0;
   readonly #ancestors: object[] = [];
+  /** The key at which each ancestor is being copied. */
+  readonly #path: (string | number)[] = [];
   readonly #maxBytes: number;
-  readonly #maxDepth: number;
+  readonly #refuse: Refuse;
 
-  constructor(maxBytes: number, maxDepth: number) {
+  constructor(maxBytes: number, refuse: Refuse) {
     this.#maxBytes = maxBytes;
-    this.#maxDepth = maxDepth;
+    this.#refuse = refuse;
   }
 
   copy(value: unknown): unknown {
     this.leastBytes += typeof value === "string" ? value.length + 2 : 2;
-    if (this.leastBytes > this.#maxBytes) throw tooLarge(this.#maxBytes);
+    if (this.leastBytes > this.#maxBytes) throw this.tooLarge();
     if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
     if (typeof value === "number" && Number.isFinite(value)) return value + 0;
     if (typeof value === "object") return this.#copyContainer(value);
-    throw new JsonError(
-      `is ${typeof value === "bigint" ? "a bigint" : quote(value)}, which JSON cannot hold`,
-    );
+    throw this.#notJson(`is ${typeof value === "bigint" ? "a bigint" : quote(value)}`);
+  }
+
+  tooLarge(): Error {
+    return this.#refuse(`it is larger than ${this.#maxBytes / 2 ** 20} MiB`, true);
+  }
+
+  #notJson(problem: string): Error {
+    const place = this.#path.length === 0 ? "it" : quote(this.#path.join("."));
+    return this.#refuse(`${place} ${problem}, which JSON cannot hold`, false);
   }
 
   #copyContainer(value: object): object {
-    if (this.#ancestors.length === this.#maxDepth) {
+    if (this.#ancestors.length === MAX_JSON_DEPTH) {
       throw this.#ancestors.includes(value)
-        ? new JsonError("contains itself, which JSON cannot hold")
-        : new JsonError(`is nested more than ${this.#maxDepth} levels deep`, true);
+        ? this.#notJson("contains itself")
+        : this.#refuse(`it is nested more than ${MAX_JSON_DEPTH} levels deep`, true);
     }
     this.#ancestors.push(value);
     const copy = Array.isArray(value) ? this.#copyArray(value) : this.#copyRecord(value);
@@ -102,9 +93,8 @@ class JsonCopier {
   }
 
   #copyRecord(record: object): object {
-    if (!isPlainObject(record as unknown)) {
-      throw new JsonError(`is an instance of ${quote(record.constructor?.name)}, which JSON cannot hold`);
-    }
+    if (!isPlainObject(record as unknown))
+      throw this.#notJson(`is an instance of ${quote(record.constructor?.name)}`);
     const copy: Record<string, unknown> = {};
     for (const key of Object.keys(record)) {
       const member = (record as Record<string, unknown>)[key];
@@ -118,11 +108,9 @@ class JsonCopier {
   }
 
   #copyMember(key: string | number, member: unknown): unknown {
-    try {
-      return this.copy(member);
-    } catch (error) {
-      if (error instanceof JsonError) error.path.unshift(key);
-      throw error;
-    }
+    this.#path.push(key);
+    const copy = this.copy(member);
+    this.#path.pop();
+    return copy;
   }
 }

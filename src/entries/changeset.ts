@@ -1,5 +1,6 @@
 import { isRecord, MAX_JSON_DEPTH } from "../core/json.ts";
-import { EntryError } from "./errors.ts";
+import { NO_OPTIONS } from "../core/schema.ts";
+import { EntryError, parseArgument } from "./errors.ts";
 import { idToWrite } from "./id.ts";
 import { parseRow, type Row } from "./row.ts";
 import type { DeleteTarget, EntryInput, Operation } from "./types.ts";
@@ -78,7 +79,8 @@ export class Changeset {
   }
 
   /** Gives the new version or, for an overlay, the current one. */
-  async apply(): Promise<Version> {
+  async apply(options: Record<string, never> = {}): Promise<Version> {
+    parseArgument(NO_OPTIONS, options, "The argument of apply");
     if (this.#requests.list.length === 0) throw new EntryError("INVALID", "The changeset has no operations.");
     return this.#apply([...this.#requests.list]);
   }

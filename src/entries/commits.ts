@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import { forEachPaced } from "../core/pacer.ts";
+import { randomId } from "../core/random-id.ts";
 import {
   bytesOf,
   type CheckpointRecord,
@@ -31,8 +31,6 @@ export interface Proposal {
   readonly durable: Durable;
   readonly checkpointDue?: boolean;
 }
-
-const randomId = () => randomBytes(12).toString("base64url");
 
 /** A new version, a child of the head. */
 export async function proposeVersion(

@@ -1,20 +1,21 @@
-import { messageOf, RegistryError, type RegistryErrorCode } from "../core/errors.ts";
+import { CodedError, messageOf, RegistryError, type RegistryErrorCode } from "../core/errors.ts";
+import { parse, type Schema } from "../core/schema.ts";
 
 export type EntryErrorCode =
   "NOT_FOUND" | "INVALID" | "CONFLICT" | "PERMISSION_DENIED" | "UNAVAILABLE" | "INTERNAL";
 
 /** Every failure of the entry registry. */
-export class EntryError extends Error {
+export class EntryError extends CodedError<EntryErrorCode> {
   override readonly name = "EntryError";
-  readonly code: EntryErrorCode;
-  /** Whether the same change may succeed on a new snapshot, or later. */
-  readonly retryable: boolean;
+}
 
-  constructor(code: EntryErrorCode, message: string, options?: ErrorOptions & { retryable?: boolean }) {
-    super(message, options);
-    this.code = code;
-    this.retryable = options?.retryable ?? code === "UNAVAILABLE";
-  }
+/** `problem` has no full stop. */
+export function invalid(problem: string): EntryError {
+  return new EntryError("INVALID", `${problem}.`);
+}
+
+export function parseArgument<T>(schema: Schema<T>, value: unknown, what: string): T {
+  return parse(schema, value, what, invalid);
 }
 
 const CODES: Partial<Record<RegistryErrorCode, EntryErrorCode>> = {

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { RE2JS } from "re2js";
 import { messageOf, printable, quote } from "../core/errors.ts";
-import { copyJson, isRecord, JsonError } from "../core/json.ts";
+import { copyJson, isRecord } from "../core/json.ts";
 import type { EntrySet } from "./entry-set.ts";
-import { EntryError } from "./errors.ts";
+import { EntryError, invalid } from "./errors.ts";
 import { namespacePrefixKey, parseId, sortKey } from "./id.ts";
 import { byKey, MAX_ENTRY_BYTES, type Row } from "./row.ts";
 import { kindTerm, metaTerm } from "./terms.ts";
@@ -152,10 +152,7 @@ function textOf(key: string, value: unknown): string {
 }
 
 function jsonOf(key: string, value: unknown): unknown {
-  try {
-    return copyJson(value, MAX_ENTRY_BYTES);
-  } catch (error) {
-    if (!(error instanceof JsonError)) throw error;
-    throw new EntryError("INVALID", `The filter's ${quote(key)} can match nothing: ${error.explain()}.`);
-  }
+  return copyJson(value, MAX_ENTRY_BYTES, (problem) =>
+    invalid(`The filter's ${quote(key)} can match nothing: ${problem}`),
+  );
 }

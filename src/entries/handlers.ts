@@ -1,7 +1,6 @@
-import { quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
+import { callback, type FieldsOf, optional, someFields } from "../core/schema.ts";
 import { stepsFor } from "./delta.ts";
-import { EntryError } from "./errors.ts";
+import { type EntryError, parseArgument } from "./errors.ts";
 import type { HandlerCalls } from "./handler-calls.ts";
 import { kindTest } from "./kind-pattern.ts";
 import type { Change } from "./row.ts";
@@ -9,7 +8,16 @@ import { type Subscription, Transition } from "./transition.ts";
 import type { Handler } from "./types.ts";
 import { View } from "./view.ts";
 
-const HANDLER_METHODS = ["add", "update", "delete", "begin", "commit", "discard"] as const;
+const METHOD = optional(callback());
+/** A handler may be an instance of the host's own class, with fields of its own. */
+const HANDLER = someFields({
+  add: METHOD,
+  update: METHOD,
+  delete: METHOD,
+  begin: METHOD,
+  commit: METHOD,
+  discard: METHOD,
+} satisfies FieldsOf<Handler>);
 
 /** The handlers of one registry, and the state that they have accepted. Callers take turns. */
 export class Handlers {
@@ -68,16 +76,6 @@ export class Handlers {
 
 export function newSubscription(pattern: string, handler: Handler, canReject: boolean): Subscription {
   const matches = kindTest(pattern);
-  if (!isRecord(handler)) {
-    const shape = `an object with any of ${HANDLER_METHODS.join(", ")}`;
-    throw new EntryError("INVALID", `A handler must be ${shape}, not ${quote(handler)}.`);
-  }
-  for (const method of HANDLER_METHODS) {
-    if (handler[method] === undefined || typeof handler[method] === "function") continue;
-    throw new EntryError(
-      "INVALID",
-      `A handler's ${method} must be a function, not ${quote(handler[method])}.`,
-    );
-  }
+  parseArgument(HANDLER, handler, "A handler");
   return { matches, handler, canReject, active: true };
 }

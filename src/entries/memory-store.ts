@@ -1,3 +1,5 @@
+import { NO_OPTIONS } from "../core/schema.ts";
+import { parseArgument } from "./errors.ts";
 import { type Commit, EMPTY_HEAD, type EntryStore, type Head, type StoredRecord } from "./store.ts";
 
 /** Keeps the history in this process. Registries that share one instance are replicas of each other. */
@@ -5,6 +7,10 @@ export class MemoryEntryStore implements EntryStore {
   #head = EMPTY_HEAD;
   readonly #records = new Map<string, StoredRecord>();
   readonly #listeners: (() => Promise<void>)[] = [];
+
+  constructor(options: Record<string, never> = {}) {
+    parseArgument(NO_OPTIONS, options, "The argument of MemoryEntryStore");
+  }
 
   leasedHead(): Head {
     return this.#head;

@@ -18,11 +18,6 @@ export interface OverlayChangeset {
   readonly steps: readonly Change[];
 }
 
-export function parseOwner(owner: unknown): string {
-  if (typeof owner === "string" && owner.trim() !== "") return owner.trim();
-  throw new EntryError("INVALID", `An owner must be a string that is not blank, not ${quote(owner)}.`);
-}
-
 export function planOverlay(
   owner: string,
   opened: { generation: number; entries: EntrySet },

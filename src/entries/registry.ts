@@ -1,12 +1,21 @@
-import { quote } from "../core/errors.ts";
+import {
+  callback,
+  type FieldsOf,
+  fields,
+  NO_OPTIONS,
+  optional,
+  such,
+  text,
+  withMethods,
+} from "../core/schema.ts";
 import type { Request } from "./changeset.ts";
 import type { EntrySet } from "./entry-set.ts";
-import { EntryError, toEntryError } from "./errors.ts";
+import { type EntryError, parseArgument, toEntryError } from "./errors.ts";
 import { Search } from "./filter.ts";
 import { HandlerCalls } from "./handler-calls.ts";
 import { newSubscription } from "./handlers.ts";
 import { Mirror } from "./mirror.ts";
-import { parseOwner, planOverlay } from "./overlay-rules.ts";
+import { planOverlay } from "./overlay-rules.ts";
 import { Permissions } from "./permissions.ts";
 import { OverlaySnapshot, Reader, Snapshot } from "./snapshot.ts";
 import type { State } from "./state.ts";
@@ -31,20 +40,18 @@ export interface History {
   snapshotAt(versionOrId: Version | number): Promise<Snapshot>;
 }
 
+const OPTIONS = fields({
+  store: withMethods<EntryStore>("a MemoryEntryStore or a connected RedisEntryStore", "leasedHead"),
+  apps: optional(withMethods<AppCatalog>("an app registry", "get", "listVersions")),
+  authorize: optional(callback<Authorize>()),
+  onError: optional(callback<EntryRegistryOptions["onError"]>()),
+} satisfies FieldsOf<EntryRegistryOptions>);
+
+const OWNER = such(text, "a string that is not blank", (owner) => owner.trim() !== "");
+const LOAD_OPTIONS = fields({ owner: OWNER });
+
 export function createEntryRegistry(options: EntryRegistryOptions): EntryRegistry {
-  if (typeof options?.store?.leasedHead !== "function") {
-    const wanted = "a MemoryEntryStore or a connected RedisEntryStore";
-    throw new EntryError("INVALID", `The store must be ${wanted}, not ${quote(options?.store)}.`);
-  }
-  const { apps } = options;
-  if (apps !== undefined && (typeof apps?.get !== "function" || typeof apps.listVersions !== "function")) {
-    throw new EntryError("INVALID", `apps must be an app registry, not ${quote(apps)}.`);
-  }
-  for (const name of ["authorize", "onError"] as const) {
-    if (options[name] === undefined || typeof options[name] === "function") continue;
-    throw new EntryError("INVALID", `${name} must be a function, not ${quote(options[name])}.`);
-  }
-  return new EntryRegistry(options);
+  return new EntryRegistry(parseArgument(OPTIONS, options, "The argument of createEntryRegistry"));
 }
 
 export class EntryRegistry {
@@ -98,7 +105,7 @@ export class EntryRegistry {
 
   /** One owner's process-local entries. Its changesets write the overlay and make no version. */
   async overlay(owner: string): Promise<OverlaySnapshot> {
-    const name = parseOwner(owner);
+    const name = parseArgument(OWNER, owner, "The owner").trim();
     const guard = () => this.#permissions.require("registry.overlay.get", name);
     guard();
     const view = await this.#view(true);
@@ -131,29 +138,37 @@ export class EntryRegistry {
   }
 
   /** Moves the head to any version, on any branch, and gives that version. None is made or deleted. */
-  async applyVersion(versionOrId: Version | number): Promise<Version> {
+  async applyVersion(versionOrId: Version | number, options: Record<string, never> = {}): Promise<Version> {
+    parseArgument(NO_OPTIONS, options, "The second argument of applyVersion");
     this.#permissions.require("registry.apply_version");
     return this.#writer.applyVersion(versionOrId);
   }
 
   /** Adds a handler that can reject a change. Gives the function that removes it. */
   async listen(pattern: string, handler: Handler): Promise<() => void> {
-    return this.#writer.subscribe(newSubscription(pattern, handler, true));
+    return this.#subscribe(pattern, handler, true);
   }
 
   /** Adds a handler whose errors never affect a write. Gives the function that removes it. */
   async observe(pattern: string, handler: Handler): Promise<() => void> {
-    return this.#writer.subscribe(newSubscription(pattern, handler, false));
+    return this.#subscribe(pattern, handler, false);
   }
 
   /** Makes the owner's entries equal the files under `dir`. Gives the new version, or the head if they did. */
   async load(dir: string, options: { owner: string }): Promise<Version> {
-    const owner = parseOwner(options?.owner);
+    const owner = parseArgument(LOAD_OPTIONS, options, "The options of load").owner.trim();
     this.#permissions.require("registry.apply");
     // Imported here so that a replica that only reads never loads the YAML parser.
     const { readEntryFiles, requestsToMatch } = await import("./load.ts");
     const rows = await readEntryFiles(dir);
     return this.#writer.applyToHead((head) => requestsToMatch(head, rows, owner, this.#canResolve));
+  }
+
+  /** A handler gets every entry of its kinds, whatever `registry.get` allows, so it has a permission of its own. */
+  #subscribe(pattern: string, handler: Handler, canReject: boolean): Promise<() => void> {
+    const subscription = newSubscription(pattern, handler, canReject);
+    this.#permissions.require("registry.listen", pattern);
+    return this.#writer.subscribe(subscription);
   }
 
   #view(fresh: boolean): View | Promise<View> {

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
-import stringify from "fast-json-stable-stringify";
-import satisfies from "semver/functions/satisfies.js";
+import Range from "semver/classes/range.js";
 import validRange from "semver/ranges/valid.js";
+import { pickInRanges } from "../apps/model/semver.ts";
 import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
+import { sha256OfJson } from "../core/hash.ts";
 import { deepFreeze, isRecord } from "../core/json.ts";
 import { EntryError, toEntryError } from "./errors.ts";
 import { byKey, type Change, DEPENDENCY_KIND, type Row, subjectOf } from "./row.ts";
@@ -100,22 +100,24 @@ async function select(
   name: string,
   group: readonly Declaration[],
 ): Promise<ResolvedModule> {
-  const ranges = group.map(({ version }) => version).filter((range) => range.trim() !== "*");
-  const fits = ({ version }: { version: string }) => ranges.every((range) => satisfies(version, range));
+  // A bare "*" also takes a prerelease.
+  const ranges = group
+    .filter(({ version }) => version.trim() !== "*")
+    .map(({ version }) => new Range(version));
   const wishes = group.map(({ id, version }) => `${quote(id)} wants ${quote(version)}`).join(", ");
   try {
     const app = await apps.get(name, { fresh: true });
     if (!app) throw new EntryError("NOT_FOUND", `There is no global app ${quote(name)}, of which ${wishes}.`);
-    const release = fits(app.latest)
-      ? app.latest
-      : (await apps.listVersions(name, { fresh: true })).find(fits);
-    if (!release) throw new EntryError("CONFLICT", `No version of ${quote(name)} fits: ${wishes}.`);
-    return { name, version: release.version, digest: release.digest };
+    const picked =
+      pickInRanges(ranges, app.latest, []) ??
+      pickInRanges(ranges, app.latest, await apps.listVersions(name, { fresh: true }));
+    if (!picked) throw new EntryError("CONFLICT", `No version of ${quote(name)} fits: ${wishes}.`);
+    return { name, version: picked.version, digest: picked.digest };
   } catch (error) {
     throw toEntryError(error, `Cannot resolve ${quote(name)}, of which ${wishes}`);
   }
 }
 
 function digestOf(value: unknown): string {
-  return `sha256:${createHash("sha256").update(stringify(value)).digest("hex")}`;
+  return `sha256:${sha256OfJson(value)}`;
 }

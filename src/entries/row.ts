@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
-import { copyJson, isRecord, JsonError } from "../core/json.ts";
+import { copyJson, isRecord } from "../core/json.ts";
 import { EntryError } from "./errors.ts";
 import { idToWrite, parseId, sortKey } from "./id.ts";
 import { type Address, groupsOf, referencesOf } from "./references.ts";
@@ -52,15 +52,12 @@ export function parseRow(input: unknown): Row {
   if (root !== undefined && typeof root !== "boolean") {
     throw invalid(`needs true or false as its dependency_root, not ${quote(root)}`);
   }
-  const copy = <T>(field: string, value: T): T => {
-    try {
-      return value === undefined ? value : copyJson(value, MAX_ENTRY_BYTES);
-    } catch (error) {
-      throw error instanceof JsonError
-        ? invalid(`has ${field} that cannot be stored: ${error.explain()}`)
-        : error;
-    }
-  };
+  const copy = <T>(field: string, value: T): T =>
+    value === undefined
+      ? value
+      : copyJson(value, MAX_ENTRY_BYTES, (problem) =>
+          invalid(`has ${field} that cannot be stored: ${problem}`),
+        );
   const entry = Object.freeze({ id, kind, meta: copy("meta", meta), data: copy("data", data) });
   const bytes = Buffer.byteLength(JSON.stringify(entry));
   if (bytes > MAX_ENTRY_BYTES) throw invalid(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { quote } from "../core/errors.ts";
+import { sha256Bytes } from "../core/hash.ts";
 import { isRecord } from "../core/json.ts";
 import { EntryError } from "./errors.ts";
 import { BrokenHistory, type ForkRecord, forkName, readRange } from "./records.ts";
@@ -48,7 +48,7 @@ export class VersionTree {
     const newestForkFrom = this.#newestForkFrom.clone();
     parentOfFork.set(version, parent);
     newestForkFrom.set(parent, version);
-    const digest = createHash("sha256").update(`${this.forkDigest} ${version} ${parent}`).digest("base64url");
+    const digest = sha256Bytes(`${this.forkDigest} ${version} ${parent}`).toString("base64url");
     return new VersionTree(version, parentOfFork, newestForkFrom, digest);
   }
 

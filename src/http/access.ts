@@ -1,6 +1,7 @@
 // Who may use the standalone server.
-import { hash, timingSafeEqual } from "node:crypto";
+import { timingSafeEqual } from "node:crypto";
 import { BlockList, isIPv6 } from "node:net";
+import { sha256Bytes } from "../core/hash.ts";
 import type { ScopeOpts } from "../index.ts";
 import type { Principal } from "./types.ts";
 
@@ -18,20 +19,16 @@ export function tokenAuthenticator(
   scope: ScopeOpts,
   anyoneMayRead: boolean,
 ): (request: Request) => Principal | undefined {
-  const expected = token === undefined ? undefined : digestOf(token);
+  // Digests have one length, so the time that a comparison takes tells nothing of the token's.
+  const expected = token === undefined ? undefined : sha256Bytes(token);
   const reader = anyoneMayRead ? scope : undefined;
   const writer = { ...scope, write: true };
   return ({ headers }) => {
     const header = headers.get("authorization");
     if (expected === undefined || header === null) return reader;
     const given = /^Bearer +(\S+)$/i.exec(header)?.[1] ?? "";
-    return timingSafeEqual(digestOf(given), expected) ? writer : undefined;
+    return timingSafeEqual(sha256Bytes(given), expected) ? writer : undefined;
   };
-}
-
-/** Digests have one length, so the time that a comparison takes tells nothing of the token's. */
-function digestOf(token: string): Buffer {
-  return hash("sha256", token, "buffer");
 }
 
 /**

@@ -1,31 +1,70 @@
+import { resolve } from "node:path";
 import { type Context, Hono } from "hono";
-import { invalidArgument } from "../apps/model/errors.ts";
+import { SCOPE_FIELDS } from "../apps/model/arguments.ts";
 import { quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
+import {
+  abortSignal,
+  anything,
+  callback,
+  delayMs,
+  dependingOn,
+  type FieldsOf,
+  fields,
+  matching,
+  nonEmptyText,
+  optional,
+  parse,
+  such,
+  wholeNumber,
+  withMethods,
+} from "../core/schema.ts";
+import type { Registry } from "../index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
 import { readRoutes } from "./reads.ts";
-import type { ApiOptions, Principal, Route } from "./types.ts";
+import type { ApiOptions, ApiSettings, Principal, Route } from "./types.ts";
 import { writeRoutes } from "./writes.ts";
 
 export interface Api {
   fetch(request: Request): Promise<Response>;
 }
 
+/** In a source reference, "#" ends the folder, so imports would come from another one. */
+const FOLDER = such(nonEmptyText, 'a folder with no "#" in its path', (path) => !resolve(path).includes("#"));
+const NO_FOLDER = matching<false>("a folder or false", (value) => value === false);
+
+const OPTIONS = fields({
+  registry: withMethods<Registry>("a Registry", "list"),
+  authenticate: callback<ApiOptions["authenticate"]>(),
+  importRoot: optional(dependingOn((given) => (typeof given === "string" ? FOLDER : NO_FOLDER))),
+  maxBodyBytes: optional(wholeNumber(1), 2 ** 20),
+  heartbeatMs: optional(delayMs, 15_000),
+  signal: optional(abortSignal),
+  onError: optional(callback<ApiSettings["onError"]>(), () => console.error),
+} satisfies FieldsOf<ApiOptions>);
+
+const PRINCIPAL = fields({ ...SCOPE_FIELDS, write: anything } satisfies FieldsOf<Principal>);
+
+/** The host's mistake and not the client's, so it is a 500. */
+const refusePrincipal = (problem: string) =>
+  new Error(`authenticate gave a principal that cannot be used: ${problem}.`);
+
 /** The app registry over HTTP, as a fetch handler for any server. */
-export function createApi(options: ApiOptions): Api {
-  checkOptions(options);
-  const { authenticate, onError = console.error } = options;
+export function createApi(given: ApiOptions): Api {
+  const parsed = parse(OPTIONS, given, "The argument of createApi");
+  const options: ApiSettings = { ...parsed, importRoot: parsed.importRoot && resolve(parsed.importRoot) };
+  const { authenticate, onError } = options;
 
   // A wrapper and not a middleware: with one handler for a path, Hono skips its middleware chain.
   const guarded = (route: Route, isWrite: boolean) => async (context: Context) => {
     try {
-      const principal: Principal | undefined = await authenticate(context.req.raw);
+      const principal = await authenticate(context.req.raw);
       if (!isRecord(principal)) throw new HttpError("unauthorized", "Send valid credentials.");
-      const { caller, unscoped, write }: Principal = principal;
+      const { write, ...scope } = parse(PRINCIPAL, principal, "it", refusePrincipal);
       if (isWrite && write !== true)
         throw new HttpError("forbidden", "A write needs credentials that allow it.");
-      return await route(context, { caller, unscoped });
+      return await route(context, scope);
     } catch (error) {
       return errorReply(error, onError);
     }
@@ -37,8 +76,7 @@ export function createApi(options: ApiOptions): Api {
   for (const [path, route] of Object.entries(readRoutes(options.registry)))
     reads.get(path, guarded(route, false));
   reads.get("/events", guarded(eventsRoute(options), false));
-  for (const [method, path, route] of writeRoutes(options, onError))
-    writes.on(method, path, guarded(route, true));
+  for (const [method, path, route] of writeRoutes(options)) writes.on(method, path, guarded(route, true));
   return {
     fetch(request) {
       const router = request.method === "GET" || request.method === "HEAD" ? reads : writes;
@@ -49,10 +87,4 @@ export function createApi(options: ApiOptions): Api {
 
 function noSuchRoute({ req }: Context): never {
   throw new HttpError("not_found", `There is no route for ${req.method} ${quote(req.path)}.`);
-}
-
-function checkOptions(options: Partial<ApiOptions> | undefined): void {
-  const { registry, authenticate } = options ?? {};
-  if (typeof registry?.list !== "function") throw invalidArgument("registry", "a Registry", registry);
-  if (typeof authenticate !== "function") throw invalidArgument("authenticate", "a function", authenticate);
 }

@@ -1,15 +1,17 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
+import { NO_OPTIONS, parse, type Schema } from "../core/schema.ts";
 import { HttpError } from "./errors.ts";
+import { parseQueryString } from "./query-string.ts";
 
-/** A request's JSON object, which may hold only `fields`. No body at all is `{}`. */
-export async function readBody(
+/** The JSON object of a write, which is all that a write takes. No body at all is `{}`. */
+export async function readBody<Body>(
   context: Context,
-  fields: readonly string[],
+  schema: Schema<Body>,
   maxBytes: number,
-): Promise<Record<string, unknown>> {
+): Promise<Body> {
+  // A version or a `promote=false` in the query string must not be passed over.
+  parseQueryString(NO_OPTIONS, context.req.url);
   refuseSimpleBrowserRequest(context);
   const onError = () => {
     throw new HttpError("too_large", `The request's body is larger than ${maxBytes} bytes.`);
@@ -24,11 +26,7 @@ export async function readBody(
     const problem = error instanceof SyntaxError ? `is not JSON: ${error.message}` : "broke off";
     throw new HttpError("invalid_body", `The request's body ${problem}.`);
   }
-  if (!isRecord(body)) throw new HttpError("invalid_body", "The request's body must be a JSON object.");
-  const stray = Object.keys(body).find((field) => !fields.includes(field));
-  if (stray === undefined) return body;
-  const allowed = fields.length === 0 ? "This route takes no body" : `The body may hold ${fields.join(", ")}`;
-  throw new HttpError("invalid_body", `${allowed}, but it holds ${quote(stray)}.`);
+  return parse(schema, body, "The request's body", (problem) => new HttpError("invalid_body", `${problem}.`));
 }
 
 /**

@@ -1,3 +1,4 @@
+import { CodedError } from "../core/errors.ts";
 import { RegistryError, type RegistryErrorCode } from "../index.ts";
 import { jsonReply } from "./replies.ts";
 
@@ -37,14 +38,7 @@ interface ErrorBody {
 }
 
 /** A refusal by the HTTP layer itself. */
-export class HttpError extends Error {
-  readonly code: ErrorCode;
-
-  constructor(code: ErrorCode, message: string) {
-    super(message);
-    this.code = code;
-  }
-}
+export class HttpError extends CodedError<ErrorCode> {}
 
 /** The server's own failures can name Redis's address, a file or another tenant's app, so they are only logged. */
 export function forClient({ code, message }: ErrorBody, log: () => void): ErrorBody {

@@ -1,6 +1,5 @@
-import { integerOption, MAX_DELAY_MS } from "../core/options.ts";
 import type { ChangeEvent } from "../index.ts";
-import type { ApiOptions, Route } from "./types.ts";
+import type { ApiSettings, Route } from "./types.ts";
 
 const HEADERS = {
   "content-type": "text/event-stream",
@@ -13,12 +12,7 @@ const OPENING = ": watching\nid: 0\n\n";
 const HEARTBEAT = ":\n\n";
 
 /** Changes in scope, as server-sent events. */
-export function eventsRoute({ registry, signal: shutdown, ...options }: ApiOptions): Route {
-  const heartbeatMs = integerOption("heartbeatMs", options.heartbeatMs, {
-    fallback: 15_000,
-    min: 1,
-    max: MAX_DELAY_MS,
-  });
+export function eventsRoute({ registry, signal: shutdown, heartbeatMs }: ApiSettings): Route {
   const open = new Set<AbortController>();
   shutdown?.addEventListener("abort", () => {
     for (const stream of open) stream.abort();

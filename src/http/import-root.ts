@@ -1,19 +1,7 @@
 import { join, relative, resolve } from "node:path";
-import { invalidArgument } from "../apps/model/errors.ts";
 import { isInside } from "../core/paths.ts";
 import { formatRef, isLocalRef, parseRef } from "../loader/sources/ref.ts";
 import { HttpError } from "./errors.ts";
-
-/** Checks the `importRoot` option, and makes its path absolute. */
-export function parseImportRoot(given: unknown): string | false | undefined {
-  if (given === undefined || given === false) return given;
-  if (typeof given !== "string" || given === "")
-    throw invalidArgument("importRoot", "a folder or false", given);
-  const root = resolve(given);
-  // In a source reference, "#" ends the folder, so imports would come from another one.
-  if (root.includes("#")) throw invalidArgument("importRoot", 'a folder with no "#" in its path', root);
-  return root;
-}
 
 /** Respells a local source as a sub-path of `root`, which the loader lets no path, link or import leave. */
 export function confine(source: string, root: string | false | undefined): string {

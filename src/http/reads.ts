@@ -1,7 +1,13 @@
 import type { Context } from "hono";
-import { invalidArgument, refused } from "../apps/model/errors.ts";
-import type { ReadOpts, RegisteredApp, Registry, ScopeOpts } from "../index.ts";
-import { parseListQuery } from "./list-query.ts";
+import { refused } from "../apps/model/errors.ts";
+import type { ReadOpts, RegisteredApp, Registry } from "../index.ts";
+import {
+  APP_PARAMETERS,
+  LIST_PARAMETERS,
+  listQueryOf,
+  parseQueryString,
+  readOptsOf,
+} from "./query-string.ts";
 import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
 import { appDetail, appSummary, versionDetail, versionSummary } from "./shapes.ts";
 import type { Route } from "./types.ts";
@@ -16,7 +22,7 @@ export function readRoutes(registry: Registry): Record<string, Route> {
   ): Route {
     return async (context, scope) => {
       const id = context.req.param("id") as string;
-      const opts = readOpts(scope, context.req.query("fresh"));
+      const opts = readOptsOf(scope, parseQueryString(APP_PARAMETERS, context.req.url));
       const app = await registry.get(id, opts);
       if (!app) throw refused("unknown_app", id);
       return taggedReply(context.req.raw, await answer(app, opts, context));
@@ -25,11 +31,8 @@ export function readRoutes(registry: Registry): Record<string, Route> {
 
   return {
     "/apps": async ({ req }, scope) => {
-      const parameters = parametersOf(req.url);
-      const page = await registry.list(
-        parseListQuery(parameters),
-        readOpts(scope, parameters.get("fresh") ?? undefined),
-      );
+      const parameters = parseQueryString(LIST_PARAMETERS, req.url);
+      const page = await registry.list(listQueryOf(parameters), readOptsOf(scope, parameters));
       return taggedReply(req.raw, encodePage(page.items.map(encodeSummary), page.nextCursor));
     },
     "/apps/:id": aboutApp(encodeDetail),
@@ -47,16 +50,4 @@ export function readRoutes(registry: Registry): Record<string, Route> {
       return encode({ ...versionDetail(version), auths: version.auth, triggers: version.triggers ?? [] });
     }),
   };
-}
-
-function readOpts(scope: ScopeOpts, fresh: string | undefined): ReadOpts {
-  if (!fresh || fresh === "false" || fresh === "0") return scope;
-  if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
-  throw invalidArgument("fresh", "true or false", fresh);
-}
-
-/** Quicker than parsing the whole URL, or than Hono's `query()` for all parameters. */
-function parametersOf(url: string): URLSearchParams {
-  const start = url.indexOf("?");
-  return new URLSearchParams(start < 0 ? undefined : url.slice(start));
 }

@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import { crc32 } from "node:zlib";
+import { sha256Bytes } from "../core/hash.ts";
 
 /** A JSON body, with 64 bits of its hash in two halves. */
 export interface Encoded<Body = string | Uint8Array<ArrayBuffer>> {
@@ -30,7 +30,7 @@ function asciiJson(value: unknown): string {
 }
 
 function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
-  const digest = hash("sha256", body, "buffer");
+  const digest = sha256Bytes(body);
   return { body, high: digest.readInt32BE(0), low: digest.readInt32BE(4) };
 }
 

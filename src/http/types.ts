@@ -1,10 +1,8 @@
 import type { Context } from "hono";
-import type { OwnerScope, Registry, ScopeOpts } from "../index.ts";
+import type { Registry, ScopeOpts } from "../index.ts";
 
 /** Who a request comes from. With neither `caller` nor `unscoped`, it concerns global apps only. */
-export interface Principal {
-  caller?: OwnerScope;
-  unscoped?: boolean;
+export interface Principal extends ScopeOpts {
   /** Only `true` allows writes. */
   write?: boolean;
 }
@@ -27,6 +25,9 @@ export interface ApiOptions {
   /** Gets each failure whose cause is kept from the client (500 and 503). Default: `console.error`. */
   onError?(error: unknown): void;
 }
+
+/** The options, checked, with their defaults and with `importRoot` absolute. */
+export type ApiSettings = ApiOptions & Required<Pick<ApiOptions, "maxBodyBytes" | "heartbeatMs" | "onError">>;
 
 /** Answers a request that has been authenticated. */
 export type Route = (context: Context, scope: ScopeOpts) => Response | Promise<Response>;

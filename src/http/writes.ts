@@ -1,37 +1,35 @@
-import { invalidArgument } from "../apps/model/errors.ts";
 import { OVERLAY_FIELDS } from "../apps/model/lifecycle.ts";
-import { integerOption } from "../core/options.ts";
-import type { PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
+import { keys, NO_OPTIONS, nonEmptyText, parse, unless } from "../core/schema.ts";
+import type { OverlayPatch, PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
-import { forClient, HttpError } from "./errors.ts";
-import { confine, parseImportRoot } from "./import-root.ts";
+import { forClient } from "./errors.ts";
+import { confine } from "./import-root.ts";
 import { jsonReply } from "./replies.ts";
 import { registration } from "./shapes.ts";
-import type { ApiOptions, Route } from "./types.ts";
+import type { ApiSettings, Route } from "./types.ts";
 
 type WriteRoute = [method: string, path: string, route: Route];
 
-export function writeRoutes(options: ApiOptions, onError: (error: unknown) => void): WriteRoute[] {
-  const { registry } = options;
-  const root = parseImportRoot(options.importRoot);
-  const maxBytes = integerOption("maxBodyBytes", options.maxBodyBytes, { fallback: 2 ** 20, min: 1 });
+// The registry checks the values. No download is ever reused, so the SDK's `refresh` and `force` ask for
+// what happens anyway.
+const IMPORT_BODY = keys("source", "paths", "promote", "refresh");
+const REFRESH_BODY = keys("versionBump", "force");
+const LATEST_BODY = keys("version");
+const LIFECYCLE_BODY = unless(
+  keys(...OVERLAY_FIELDS),
+  (patch) => Object.keys(patch).length === 0 && `must have at least one of ${OVERLAY_FIELDS.join(", ")}`,
+);
 
-  // No download is ever reused, so the SDK's `refresh` and `force` ask for what happens anyway.
-  const importSource: Route = async (context, { caller }) => {
-    const { source, paths, promote } = await readBody(
-      context,
-      ["source", "paths", "promote", "refresh"],
-      maxBytes,
-    );
-    if (typeof source !== "string" || source === "") throw invalidArgument("source", "a reference", source);
-    if (promote !== undefined && typeof promote !== "boolean") {
-      throw invalidArgument("promote", "true or false", promote);
-    }
-    const result = await registry.install(confine(source, root), {
-      owner: caller,
-      paths: paths as PackOpts["paths"],
-      promote,
-    });
+export function writeRoutes({
+  registry,
+  importRoot,
+  maxBodyBytes: maxBytes,
+  onError,
+}: ApiSettings): WriteRoute[] {
+  const importSource: Route = async (context, { caller, policy }) => {
+    const { source, paths, promote } = await readBody(context, IMPORT_BODY, maxBytes);
+    const ref = confine(parse(nonEmptyText, source, "source"), importRoot);
+    const result = await registry.install(ref, { owner: caller, policy, paths, promote } as PackOpts);
     if (!("pack" in result)) return jsonReply(registration(result));
     return jsonReply({ ...result, results: result.results.map(packEntry) });
   };
@@ -42,22 +40,19 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
   }
 
   const refresh: Route = async (context, scope) => {
-    const body = await readBody(context, ["versionBump", "force"], maxBytes);
+    const body = await readBody(context, REFRESH_BODY, maxBytes);
     const opts = { ...scope, versionBump: body.versionBump as RefreshOpts["versionBump"] };
     return jsonReply(registration(await registry.refresh(context.req.param("id") as string, opts)));
   };
 
   const setLatest: Route = async (context, scope) => {
-    const { version } = await readBody(context, ["version"], maxBytes);
+    const { version } = await readBody(context, LATEST_BODY, maxBytes);
     await registry.setLatest(context.req.param("id") as string, version as string, scope);
     return jsonReply({ latest: version });
   };
 
   const setLifecycle: Route = async (context, scope) => {
-    const patch = await readBody(context, OVERLAY_FIELDS, maxBytes);
-    if (Object.keys(patch).length === 0) {
-      throw new HttpError("invalid_body", `Give at least one of ${OVERLAY_FIELDS.join(", ")}.`);
-    }
+    const patch = (await readBody(context, LIFECYCLE_BODY, maxBytes)) as OverlayPatch;
     return jsonReply({
       overlay: await registry.setLifecycle(context.req.param("id") as string, patch, scope),
     });
@@ -65,10 +60,8 @@ export function writeRoutes(options: ApiOptions, onError: (error: unknown) => vo
 
   const unregister: Route = async (context, scope) => {
     const { req } = context;
-    // A version given in the body or the query string must not remove every version.
-    await readBody(context, [], maxBytes);
-    const [parameter] = Object.keys(req.query());
-    if (parameter !== undefined) throw invalidArgument("The query string of a DELETE", "empty", parameter);
+    // A version given in the body must not remove every version.
+    await readBody(context, NO_OPTIONS, maxBytes);
     const version = req.param("version");
     const opts = { ...scope, version, allVersions: version === undefined };
     return jsonReply(await registry.unregister(req.param("id") as string, opts));

@@ -1,10 +1,10 @@
 // Converts between a `LoadedApp` and the plain JSON that is stored. Replicas that only read import
 // this file, so it must not import the bundler, the sandbox or the archive reader.
 import { quote, RegistryError } from "../core/errors.ts";
+import { sha256 } from "../core/hash.ts";
 import { deepFreeze, isRecord } from "../core/json.ts";
 import { frozenCopy, frozenMap, frozenSet } from "./immutable.ts";
 import { appAllowlist, checkAllowlist } from "./net-allowlist.ts";
-import { sha256 } from "./sha256.ts";
 import type { Action, AppDescription, LoadedApp, StoredCode } from "./types.ts";
 
 /** What an app says about itself. The result shares the app's objects. */

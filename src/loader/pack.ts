@@ -1,5 +1,16 @@
 import { quote, RegistryError } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
+import { withoutNulls } from "../core/json.ts";
+import {
+  type FieldsOf,
+  flag,
+  listOf,
+  nonEmptyText,
+  nullish,
+  oneOf,
+  parse,
+  someFields,
+  text,
+} from "../core/schema.ts";
 import { readJsonObject, SourceProblem } from "./files.ts";
 import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
@@ -27,14 +38,23 @@ export interface Pack {
   apps: PackEntry[];
 }
 
-const PACK_TYPES = { displayName: "string", description: "string", version: "string" };
-const ENTRY_TYPES = { id: "string", version: "string", optional: "boolean" };
+const PACK = someFields({
+  kind: oneOf(["pack"]),
+  manifestVersion: oneOf(["1"]),
+  name: nonEmptyText,
+  displayName: nullish(text),
+  description: nullish(text),
+  version: nullish(text),
+  apps: listOf(
+    someFields({ path: nonEmptyText, id: nullish(text), version: nullish(text), optional: nullish(flag) }),
+  ),
+} satisfies FieldsOf<Pack>);
 
 export async function readPack(source: Omit<Source, "close">): Promise<Pack> {
   try {
     const pack = readJsonObject(source.root, source.dir, PACK_FILE);
-    checkPack(pack);
-    return pack as unknown as Pack;
+    parse(PACK, pack, "it", (problem) => new SourceProblem(`in "${PACK_FILE}", ${problem}`));
+    return { ...withoutNulls(pack), apps: (pack.apps as object[]).map(withoutNulls) } as unknown as Pack;
   } catch (error) {
     if (!(error instanceof SourceProblem)) throw error;
     throw new RegistryError(
@@ -55,37 +75,4 @@ export async function openPackEntry(
   const entry = descend(pack, path);
   checkSpelling(formatRef(entry));
   return openFolder(entry, source.root, source.dir, descend({ ...pack, subPath: "" }, path).subPath);
-}
-
-function checkPack(pack: Record<string, unknown>): void {
-  if (pack.kind !== "pack") throw wrongField("kind", '"pack"', pack.kind);
-  if (pack.manifestVersion !== "1") throw wrongField("manifestVersion", '"1"', pack.manifestVersion);
-  if (typeof pack.name !== "string" || pack.name === "") throw wrongField("name", "a name", pack.name);
-  checkOptionalFields(pack, PACK_TYPES, "");
-  if (!Array.isArray(pack.apps)) throw wrongField("apps", "an array", pack.apps);
-  for (const [index, entry] of pack.apps.entries()) {
-    const place = `apps[${index}]`;
-    if (!isRecord(entry)) throw wrongField(place, 'an object with a "path"', entry);
-    if (typeof entry.path !== "string" || entry.path === "")
-      throw wrongField(`${place}.path`, "a path", entry.path);
-    checkOptionalFields(entry, ENTRY_TYPES, `${place}.`);
-  }
-}
-
-function checkOptionalFields(
-  record: Record<string, unknown>,
-  types: Record<string, string>,
-  prefix: string,
-): void {
-  for (const [field, type] of Object.entries(types)) {
-    const value = record[field];
-    if (value === null) delete record[field];
-    else if (value !== undefined && typeof value !== type)
-      throw wrongField(prefix + field, `a ${type}`, value);
-  }
-}
-
-function wrongField(field: string, expected: string, found: unknown): SourceProblem {
-  const actual = found === undefined ? "missing" : quote(found);
-  return new SourceProblem(`in "${PACK_FILE}", ${field} must be ${expected}, but is ${actual}`);
 }

@@ -8,8 +8,6 @@ import { isLocalRef, type LocalRef, parseRef, type RemoteRef } from "./sources/r
 import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
 import type { AppFolder } from "./types.ts";
 
-export type { SourceOptions };
-
 export interface Source extends AppFolder {
   /** The reference to store: it opens again from any working directory, and holds no secret. */
   ref: string;

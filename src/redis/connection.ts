@@ -1,11 +1,11 @@
-import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { messageOf, quote, RegistryError } from "../core/errors.ts";
-import { integerOption, MAX_DELAY_MS } from "../core/options.ts";
-import { type Endpoint, type EndpointOptions, endpointOf } from "./endpoint.ts";
+import { messageOf, RegistryError } from "../core/errors.ts";
+import { randomId } from "../core/random-id.ts";
+import { type Endpoint, endpointOf } from "./endpoint.ts";
 import { refusal, remedyFor, unavailable } from "./errors.ts";
 import { Link } from "./link.ts";
+import type { StoreSettings } from "./options.ts";
 import {
   type Argument,
   evaluate,
@@ -15,15 +15,6 @@ import {
   type Reply,
   type ScriptName,
 } from "./scripts.ts";
-
-export interface ConnectionOptions extends EndpointOptions {
-  /** Registries with different namespaces never meet. Default "hotshelf". */
-  namespace?: string;
-  /** Every call to Redis ends within this time. Default 5,000. */
-  timeoutMs?: number;
-  /** Redis replicas that must have a write before it resolves. Default: 1 if there were any at connect, else 0. */
-  minReplicas?: number;
-}
 
 const REPLICA_PROBE_MS = 250;
 
@@ -48,7 +39,7 @@ export class Connection {
   #clockOffsetUs = 0;
 
   /** `registry` keeps the two registries of a namespace apart. */
-  static async open(options: ConnectionOptions, registry: "apps" | "entries"): Promise<Connection> {
+  static async open(options: StoreSettings, registry: "apps" | "entries"): Promise<Connection> {
     const connection = new Connection(options, registry);
     try {
       await connection.#inspectServer(options.minReplicas);
@@ -59,15 +50,11 @@ export class Connection {
     }
   }
 
-  private constructor(options: ConnectionOptions, registry: string) {
-    this.timeoutMs = integerOption("timeoutMs", options.timeoutMs, {
-      fallback: 5000,
-      min: 1,
-      max: MAX_DELAY_MS,
-    });
-    this.#prefix = `hotshelf:{${checkNamespace(options.namespace ?? "hotshelf")}}:${registry}:`;
+  private constructor(options: StoreSettings, registry: string) {
+    this.timeoutMs = options.timeoutMs;
+    this.#prefix = `hotshelf:{${options.namespace}}:${registry}:`;
     this.logKeys = [this.key("head"), this.key("log")];
-    this.#endpoint = endpointOf(options, this.#prefix, this.timeoutMs);
+    this.#endpoint = endpointOf(options, this.#prefix);
     this.#commands = this.#writes = this.openLink();
   }
 
@@ -129,7 +116,7 @@ export class Connection {
     const endsAt = performance.now() + this.timeoutMs;
     if (!this.#mayWrite) await this.#checkAccess();
     const keys = [...this.logKeys, this.key("results"), ...ownKeys];
-    const operation = newId();
+    const operation = randomId();
     /** Those that Redis may have run, or may yet. */
     let sends = 0;
     try {
@@ -211,7 +198,7 @@ export class Connection {
     const hasReplicas = replication
       ? /^slave\d+:.*state=online/m.test(replication)
       : Boolean(await this.#countReplicas(1));
-    this.#minReplicas = integerOption("minReplicas", minReplicas, { fallback: hasReplicas ? 1 : 0 });
+    this.#minReplicas = minReplicas ?? (hasReplicas ? 1 : 0);
     if (this.#minReplicas > 0) this.#writes = this.openLink();
   }
 
@@ -233,26 +220,6 @@ export class Connection {
 /** A primary that lacks replicas refuses GETEX, and still serves reads: that is not worth waiting out. */
 function passRefusal(error: unknown): never {
   throw messageOf(error).startsWith("NOREPLICAS") ? refusal(error) : error;
-}
-
-const ID_BYTES = 12;
-let randomPool = Buffer.alloc(0);
-
-/** A random id for an operation or a record, as 16 URL-safe characters. */
-export function newId(): string {
-  if (randomPool.length === 0) randomPool = randomBytes(ID_BYTES * 256);
-  const id = randomPool.toString("base64url", 0, ID_BYTES);
-  randomPool = randomPool.subarray(ID_BYTES);
-  return id;
-}
-
-/** Braces would end the hash tag that keeps a registry in one Cluster slot. */
-function checkNamespace(namespace: unknown): string {
-  if (typeof namespace === "string" && /^[^{}\p{Cc}\p{Cs}]{1,255}$/u.test(namespace)) return namespace;
-  throw new RegistryError(
-    "invalid_query",
-    `namespace must be 1 to 255 characters, with no braces or control characters, not ${quote(namespace)}.`,
-  );
 }
 
 function checkEvictionPolicy(policy: string | undefined): void {

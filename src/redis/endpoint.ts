@@ -2,16 +2,10 @@ import { isIP } from "node:net";
 import slotOf from "cluster-key-slot";
 import { type Cluster, type ClusterNode, Redis, type RedisOptions } from "ioredis";
 import { RegistryError } from "../core/errors.ts";
+import type { StoreSettings } from "./options.ts";
 
 /** Makes a new, not yet connected, client for the server that holds the registry. */
 export type Endpoint = (signal: AbortSignal) => Promise<Redis>;
-
-export interface EndpointOptions {
-  /** `redis://` or `rediss://`, with an optional user, password and database. Default: the local port 6379. */
-  url?: string;
-  /** The host's own client. The store opens connections like it, and never uses or closes this one. */
-  client?: Redis | Cluster;
-}
 
 /** A client lives for one connection and never queues or resends: `Link` decides all of that. */
 function ownOptions(timeoutMs: number) {
@@ -41,16 +35,11 @@ function ownOptions(timeoutMs: number) {
   } satisfies RedisOptions;
 }
 
-export function endpointOf({ url, client }: EndpointOptions, key: string, timeoutMs: number): Endpoint {
+export function endpointOf({ url, client, timeoutMs }: StoreSettings, key: string): Endpoint {
   const own = ownOptions(timeoutMs);
   if (client === undefined) {
     const address = parseUrl(url ?? "redis://127.0.0.1:6379");
     return async () => new Redis({ ...address, ...own });
-  }
-  if (url !== undefined) throw invalid("Give either url or client, not both.");
-  if (typeof client?.duplicate !== "function") throw invalid("client must be an ioredis Redis or Cluster.");
-  if (client.options.keyPrefix || (isCluster(client) && client.options.redisOptions?.keyPrefix)) {
-    throw invalid("A client with keyPrefix cannot be used. Give the prefix as namespace instead.");
   }
   if (isCluster(client)) return slotOwnerEndpoint(client, slotOf(key), own);
   const db = client.condition?.select ?? client.options.db;
@@ -118,9 +107,5 @@ function parseUrl(
       };
     }
   } catch {}
-  throw invalid(`The Redis URL must have the form ${form}.`);
-}
-
-function invalid(message: string): RegistryError {
-  return new RegistryError("invalid_query", message);
+  throw new RegistryError("invalid_query", `The Redis URL must have the form ${form}.`);
 }

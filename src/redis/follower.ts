@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { RegistryError } from "../core/errors.ts";
-import type { CacheOptions } from "./cache-options.ts";
 import { ChangeLog, Diverged, type LogRecord, positionOf } from "./change-log.ts";
 import type { Connection } from "./connection.ts";
 import { unavailable } from "./errors.ts";
 import { Lease } from "./lease.ts";
+import type { CacheOptions } from "./options.ts";
 import type { Argument, Position, Reply, ScriptName } from "./scripts.ts";
 import { SyncQueue } from "./sync-queue.ts";
 

@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import type { CacheOptions } from "./cache-options.ts";
+import type { CacheOptions } from "./options.ts";
 
 /**
  * How long a mirror may answer by itself. It is counted on a monotonic clock from when a sync was *sent*,

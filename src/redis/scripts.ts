@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Redis } from "ioredis";
 import { RegistryError } from "../core/errors.ts";
+import { sha1 } from "../core/hash.ts";
 import { damaged } from "./errors.ts";
 import { LUA } from "./lua.generated.ts";
 
@@ -27,9 +27,10 @@ export interface Reply<Values> {
   values: Values;
 }
 
-const SHA = Object.fromEntries(
-  Object.entries(LUA).map(([name, source]) => [name, createHash("sha1").update(source).digest("hex")]),
-) as Record<ScriptName, string>;
+const SHA = Object.fromEntries(Object.entries(LUA).map(([name, source]) => [name, sha1(source)])) as Record<
+  ScriptName,
+  string
+>;
 
 /** Runs a script by its hash, and by its text where the server does not know it. */
 export async function evaluate(

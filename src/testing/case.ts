@@ -1,7 +1,8 @@
 import type { DataStore } from "../apps/types.ts";
 
 /** What a store may offer beyond the RFC's eight methods. `validation`: it refuses bad arguments itself. */
-export type Capability = "owners" | "summaries" | "resolve" | "code" | "watch" | "validation";
+export const CAPABILITIES = ["owners", "summaries", "resolve", "code", "watch", "validation"] as const;
+export type Capability = (typeof CAPABILITIES)[number];
 
 interface Subject {
   /** Empty. A case calls only the optional methods that it `needs`. */

@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
 import type { DataStore } from "../apps/types.ts";
-import type { Capability, Case } from "./case.ts";
+import {
+  callback,
+  dependingOn,
+  type FieldsOf,
+  fields,
+  listOf,
+  oneOf,
+  optional,
+  parse,
+  wholeNumber,
+} from "../core/schema.ts";
+import { CAPABILITIES, type Capability, type Case } from "./case.ts";
 import { codeCases } from "./cases/code.ts";
 import { filterCases } from "./cases/filters.ts";
 import { lifecycleCases } from "./cases/lifecycle.ts";
@@ -28,6 +39,18 @@ export interface DataStoreSuiteOptions<Store extends DataStore = DataStore> {
   maxStalenessMs?: number;
 }
 
+const OPTIONS = fields({
+  describe: callback(),
+  it: callback(),
+  createStore: callback(),
+  openReplica: optional(callback()),
+  closeStore: optional(callback()),
+  capabilities: optional(
+    dependingOn((given) => (Array.isArray(given) ? listOf(oneOf(CAPABILITIES)) : oneOf(["all"]))),
+  ),
+  maxStalenessMs: optional(wholeNumber(0)),
+} satisfies FieldsOf<DataStoreSuiteOptions>);
+
 const GROUPS: Record<string, Case[]> = {
   versions: versionCases,
   values: valueCases,
@@ -52,6 +75,7 @@ const MARKERS = {
 
 /** Defines the tests that a `DataStore` must pass to stand behind `createRegistry`. */
 export function dataStoreSuite<Store extends DataStore>(options: DataStoreSuiteOptions<Store>): void {
+  parse(OPTIONS, options, "The argument of dataStoreSuite");
   const { describe, it, capabilities = [] } = options;
   const has = (capability: Capability) => capabilities === "all" || capabilities.includes(capability);
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import semver from "semver";
 import { expect, test } from "vitest";
-import { comparePrecedence, isVersion, parseRange, pickInRange } from "../../src/apps/model/semver.ts";
+import { comparePrecedence, isVersion, parseRange, pickInRanges } from "../../src/apps/model/semver.ts";
 
 const number = fc.oneof(fc.nat(2), fc.constantFrom(9, 10, 99, 100, Number.MAX_SAFE_INTEGER)).map(String);
 const identifier = fc.oneof(number, fc.constantFrom("a", "A", "a-b", "ab", "rc", "rc9", "rc10", "-", "0a"));
@@ -50,7 +50,7 @@ test("a range picks what a plain search from the top would", () => {
     fc.property(fc.uniqueArray(small, { maxLength: 30 }), range, (numbers, text) => {
       const versions = numbers.sort(semver.rcompare).map((version) => ({ version }));
       const expected = versions.find(({ version }) => semver.satisfies(version, text));
-      expect(pickInRange(parseRange(text), { version: "9.9.9-never" }, versions)).toBe(expected);
+      expect(pickInRanges([parseRange(text)], { version: "9.9.9-never" }, versions)).toBe(expected);
     }),
     { seed: 1, numRuns: 3000 },
   );

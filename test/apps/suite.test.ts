@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { withAllCapabilities } from "../../src/apps/registry/capabilities.ts";
+import { adaptStore } from "../../src/apps/registry/host-store.ts";
 import { dataStoreSuite } from "../../src/testing/index.ts";
 import { eightMethodStore, ModelStore } from "./support/model-store.ts";
 
@@ -15,7 +15,7 @@ describe("that store with the summaries and ranges that the registry makes up fo
     it,
     capabilities: ["summaries", "resolve"],
     createStore() {
-      const { watch, locate, getCode, ...store } = withAllCapabilities(eightMethodStore());
+      const { watch, locate, getCode, ...store } = adaptStore(eightMethodStore());
       return store;
     },
   });

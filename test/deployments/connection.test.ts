@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
 import { Connection } from "../../src/redis/connection.ts";
+import { parseStoreOptions } from "../../src/redis/options.ts";
 import { APP, latestOf, put, refused } from "../../src/testing/fixtures.ts";
 import { ask } from "../faults/pair.ts";
 import { openApps, proxyTo, replicated, server } from "./support.ts";
@@ -67,7 +68,10 @@ it("once: a write whose repeat is refused does not claim that it never landed", 
 });
 
 it("a connection that works through a long queue is not taken for silent", async () => {
-  const connection = await Connection.open({ url: (await server()).url, timeoutMs: 4000 }, "apps");
+  const connection = await Connection.open(
+    parseStoreOptions({ url: (await server()).url, timeoutMs: 4000 }),
+    "apps",
+  );
   onTestFinished(() => connection.close());
   let sends = 0;
   const slow = (client) => client.blpop(`nothing${sends++}`, 0.25);

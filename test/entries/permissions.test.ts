@@ -52,6 +52,18 @@ onBothStores("permissions", (start) => {
     }
   });
 
+  test.each(["listen", "observe"])("isolated: %s needs registry.listen on its pattern", async (method) => {
+    const { entries, denied } = await guarded();
+    const added = [];
+    const handler = { add: ({ id }) => added.push(id) };
+    denied.add("registry.listen **");
+    await fails(entries[method]("**", handler), "PERMISSION_DENIED");
+    await create(entries, entry("a:other", {}, {}, "other"));
+    expect(added).toEqual([]);
+    await entries[method]("other", handler);
+    expect(added).toEqual(["a:other"]);
+  });
+
   test("an open overlay snapshot is checked on each call", async () => {
     const { entries, denied } = await guarded();
     const overlay = await entries.overlay("o");

@@ -175,7 +175,7 @@ it("isolated: scope comes from authenticate alone, even for a reply that is reme
     Promise.all(
       paths.map(async (path) => {
         const init = { as: "globex", headers: { "if-none-match": "*" } };
-        const { status, text } = await call(`GET ${path}?tenant=acme&unscoped=true`, init);
+        const { status, text } = await call(`GET ${path}`, init);
         return { status, text };
       }),
     );
@@ -186,7 +186,10 @@ it("isolated: scope comes from authenticate alone, even for a reply that is reme
 
   expect(await asOutsider()).toEqual(whenAbsent);
   expect(whenAbsent.map(({ status }) => status)).toEqual(paths.map(() => 404));
-  expect(await ids(`/apps?tenant=acme&ids=${APP}`, { as: "globex" })).toEqual([]);
+  expect(await ids(`/apps?ids=${APP}`, { as: "globex" })).toEqual([]);
+  for (const path of ["/apps", ...paths]) {
+    expect((await call(`GET ${path}?tenant=acme&unscoped=true`, { as: "globex" })).status).toBe(400);
+  }
 });
 
 it.each([undefined, null, false, true, "admin"])("authenticate giving %s is 401", async (principal) => {

@@ -12,9 +12,9 @@ const open = (ref) => openSource(ref, { local: true, tokens: false });
 
 describe("parsing", () => {
   test.each([
-    ["github:a/b", { scheme: "github", repository: "a/b", revision: undefined, subPath: "" }],
-    ["github:a/b@feature/x@2#apps/c#d", { revision: "feature/x@2", subPath: "apps/c#d" }],
-    ["gitlab:a/b/c.d@v1", { scheme: "gitlab", repository: "a/b/c.d", revision: "v1" }],
+    ["github:a/b", { scheme: "github", repository: "a/b", gitRef: undefined, subPath: "" }],
+    ["github:a/b@feature/x@2#apps/c#d", { gitRef: "feature/x@2", subPath: "apps/c#d" }],
+    ["gitlab:a/b/c.d@v1", { scheme: "gitlab", repository: "a/b/c.d", gitRef: "v1" }],
     ["file:a%20b#c", { scheme: "file", path: "a%20b", subPath: "c" }],
     ["./a:b", { scheme: "file", path: "./a:b" }],
   ])("%s", (ref, expected) => {
@@ -97,9 +97,9 @@ describe("parsing", () => {
       if (ref.scheme === "file") return;
       const { url } = archiveRequest(ref, false, options);
       const path = {
-        github: `repos/${ref.repository}/tarball/${ref.revision ?? "HEAD"}`,
+        github: `repos/${ref.repository}/tarball/${ref.gitRef ?? "HEAD"}`,
         gitlab: `api/v4/projects/${ref.repository}/repository/archive.tar.gz`,
-        bitbucket: `${ref.repository}/get/${ref.revision ?? "HEAD"}.tar.gz`,
+        bitbucket: `${ref.repository}/get/${ref.gitRef ?? "HEAD"}.tar.gz`,
       }[ref.scheme];
       expect(url.origin + decodeURIComponent(url.pathname) + url.hash).toBe(`${base}/${path}`);
     });

@@ -13,7 +13,7 @@ const AWKWARD = `[
 
 test("any JSON value comes back with the same text", () => {
   const roundTrip = (given) => {
-    const value = copyJson(given, 2 ** 20);
+    const value = copyJson(given, 2 ** 20, Error);
     expect(JSON.stringify(decode(encode(value), "a value"))).toBe(JSON.stringify(given));
   };
   JSON.parse(AWKWARD).forEach(roundTrip);

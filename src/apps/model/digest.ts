@@ -1,12 +1,7 @@
-import { createHash } from "node:crypto";
-import stringify from "fast-json-stable-stringify";
+import { sha256OfJson } from "../../core/hash.ts";
 
 /** The RFC's content digest: hex sha-256 of the canonical JSON of exactly these three fields. */
-export function digestDescription(description: {
-  manifest: unknown;
-  actions: unknown;
-  auth: unknown;
-}): string {
+export function digestDescription(description: Record<"manifest" | "actions" | "auth", unknown>): string {
   const { manifest, actions, auth } = description;
-  return createHash("sha256").update(stringify({ manifest, actions, auth })).digest("hex");
+  return sha256OfJson({ manifest, actions, auth });
 }

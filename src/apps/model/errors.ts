@@ -1,15 +1,4 @@
 import { quote, RegistryError } from "../../core/errors.ts";
-import { checkLength } from "./limits.ts";
-
-export function invalidArgument(name: string, expected: string, value: unknown): RegistryError {
-  return new RegistryError("invalid_query", `${name} must be ${expected}, not ${quote(value)}.`);
-}
-
-/** For an argument that names something: any short string will do, since it may simply be unknown. */
-export function checkName(what: string, value: unknown): asserts value is string {
-  if (typeof value !== "string") throw invalidArgument(`The ${what}`, "a string", value);
-  checkLength(what, value);
-}
 
 /** What a store may answer instead of doing a write. None names an owner. */
 const REFUSALS = {

@@ -1,6 +1,4 @@
-import { checkOptions } from "../../core/options.ts";
 import type { ReadPolicy } from "../types.ts";
-import { invalidArgument } from "./errors.ts";
 
 /** A host's entitlement filter, ready for lookups. */
 export interface Policy {
@@ -8,14 +6,8 @@ export interface Policy {
   allowOnly: ReadonlySet<string> | undefined;
 }
 
-const FIELDS = ["blocked", "allowOnly"];
-
-export function parsePolicy(policy: ReadPolicy): Policy {
-  checkOptions("policy", policy, FIELDS);
-  return {
-    blocked: idSet("policy.blocked", policy.blocked),
-    allowOnly: idSet("policy.allowOnly", policy.allowOnly),
-  };
+export function policyOf({ blocked, allowOnly }: ReadPolicy): Policy {
+  return { blocked: idSetOf(blocked), allowOnly: idSetOf(allowOnly) };
 }
 
 export function permits({ blocked, allowOnly }: Policy, id: string): boolean {
@@ -25,13 +17,12 @@ export function permits({ blocked, allowOnly }: Policy, id: string): boolean {
 /** Hosts pass the same long lists again and again. Comparing one with its copy is far cheaper than hashing it. */
 const knownLists = new WeakMap<object, { copy: unknown[] | undefined; set: ReadonlySet<string> }>();
 
-function idSet(name: string, ids: unknown): ReadonlySet<string> | undefined {
-  if (ids === undefined) return undefined;
-  if (!Array.isArray(ids)) throw invalidArgument(name, "an array of ids", ids);
+/** `undefined` for anything but an array of strings. */
+export function idSetOf(ids: unknown): ReadonlySet<string> | undefined {
+  if (!Array.isArray(ids)) return undefined;
   const known = knownLists.get(ids);
   if (known && (!known.copy || isSameList(known.copy, ids))) return known.set;
-  for (const id of ids)
-    if (typeof id !== "string") throw invalidArgument(`Each id of ${name}`, "a string", id);
+  for (const id of ids) if (typeof id !== "string") return undefined;
   const set = new Set<string>(ids);
   knownLists.set(ids, { copy: Object.isFrozen(ids) ? undefined : [...ids], set });
   return set;

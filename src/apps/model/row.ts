@@ -38,19 +38,30 @@ export interface Release {
   card: Card;
 }
 
-export function releaseOf({ version, manifest, interfaces = [] }: AppVersion, writeId: string): Release {
-  const { name, displayName, description, categories, classification: claimed } = manifest;
+export function listingOf({ manifest, interfaces = [] }: AppVersion) {
+  return {
+    name: manifest.name,
+    displayName: manifest.displayName,
+    description: manifest.description?.slice(0, MAX_SUMMARY_DESCRIPTION_LENGTH) ?? "",
+    categories: manifest.categories ?? [],
+    interfaces: interfaces.map(({ interfaceId }) => interfaceId),
+  };
+}
+
+export function releaseOf(body: AppVersion, writeId: string): Release {
+  const { name, displayName, description, categories, interfaces } = listingOf(body);
+  const claimed = body.manifest.classification;
   const card: Card = [
     name,
     displayName,
-    description?.slice(0, MAX_SUMMARY_DESCRIPTION_LENGTH) ?? "",
-    categories ?? [],
-    interfaces.map(({ interfaceId }) => interfaceId),
+    description,
+    categories,
+    interfaces,
     claimed?.maturity ?? "",
     claimed?.visibility ?? "",
     claimed?.successor ?? "",
   ];
-  return { version, writeId, nameKey: nameKeyOf(displayName), card };
+  return { version: body.version, writeId, nameKey: nameKeyOf(displayName), card };
 }
 
 /** What a store keeps of an app, beside its versions. Times are microseconds, and no two changes share one. */

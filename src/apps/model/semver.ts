@@ -1,6 +1,7 @@
 import Range from "semver/classes/range.js";
-import { ascending } from "../../core/compare.ts";
-import { checkName, invalidArgument } from "./errors.ts";
+import { ascending, bisect } from "../../core/compare.ts";
+import { quote, RegistryError } from "../../core/errors.ts";
+import { checkName } from "./arguments.ts";
 
 const NUMBER = "0|[1-9]\\d*";
 const IDENTIFIER = `(?:${NUMBER}|\\d*[A-Za-z-][\\dA-Za-z-]*)`;
@@ -40,39 +41,35 @@ export function bumpVersion(version: string, part: "patch" | "minor" | "major"):
 }
 
 export function parseRange(range: unknown): Range {
-  checkName("version range", range);
+  checkName("The version", range);
   try {
     return new Range(range);
   } catch {
-    throw invalidArgument("The version", 'exact or an npm range such as "^1.2.0"', range);
+    const expected = 'exact or an npm range such as "^1.2.0"';
+    throw new RegistryError("invalid_query", `The version must be ${expected}, but is ${quote(range)}.`);
   }
 }
 
-/** As in npm, `latest` wins where it fits, so that a rollback holds. */
-export function pickInRange<T extends { version: string }>(
-  range: Range,
+/** The version that meets every range. As in npm, `latest` wins where it fits, so that a rollback holds. */
+export function pickInRanges<T extends { version: string }>(
+  ranges: readonly Range[],
   latest: T,
   highestFirst: readonly T[],
 ): T | undefined {
-  if (range.test(latest.version)) return latest;
+  const fits = (version: string) => ranges.every((range) => range.test(version));
+  if (fits(latest.version)) return latest;
+  const versionAt = (index: number) => (highestFirst[index] as T).version;
   let best = highestFirst.length;
-  // Each alternative of a range is an interval: bisect to its top, then pass over prereleases.
-  for (const comparators of range.set) {
-    const isTooHigh = (version: string) =>
+  // Each alternative of a range is an interval: bisect to its top, then go down within it.
+  for (const comparators of (ranges[0] as Range).set) {
+    const isTooHigh = (index: number) =>
       comparators.some(({ operator, semver, value }) => {
-        const order = value === "" ? -1 : -semver.compare(version);
+        const order = value === "" ? -1 : -semver.compare(versionAt(index));
         return operator === "<" ? order >= 0 : !operator.startsWith(">") && order > 0;
       });
-    let index = 0;
-    for (let high = best; index < high; ) {
-      const middle = (index + high) >>> 1;
-      if (isTooHigh((highestFirst[middle] as T).version)) index = middle + 1;
-      else high = middle;
-    }
-    for (; index < best; index++) {
-      const { version } = highestFirst[index] as T;
-      if (!comparators.every((comparator) => comparator.test(version))) break;
-      if (range.test(version)) best = index;
+    for (let index = bisect(0, best, isTooHigh); index < best; index++) {
+      if (!comparators.every((comparator) => comparator.test(versionAt(index)))) break;
+      if (fits(versionAt(index))) best = index;
     }
   }
   return highestFirst[best];

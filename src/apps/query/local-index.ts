@@ -1,6 +1,7 @@
 import { VISIBILITIES } from "../model/lifecycle.ts";
 import type { Row } from "../model/row.ts";
-import { GLOBAL_KEY, visibleKeys } from "../model/scope.ts";
+import { GLOBAL_KEY } from "../model/scope.ts";
+import { visibleKeys } from "../model/viewer.ts";
 import { Merge } from "./merge.ts";
 import { selectAmong } from "./paging.ts";
 import { matches, type Query } from "./query.ts";
@@ -49,8 +50,8 @@ export class LocalIndex {
   /** The slots of a page, and of the first row of the next. */
   select(query: Query): number[] {
     if (query.ids) return this.#selectByIds(query, query.ids);
-    if (query.plain && !query.view.unscoped) {
-      return new Merge(this.#listedByScope.of(visibleKeys(query.view)), query).take(query.limit + 1);
+    if (query.plain && !query.viewer.unscoped) {
+      return new Merge(this.#listedByScope.of(visibleKeys(query.viewer)), query).take(query.limit + 1);
     }
     const shelves = this.#narrowestShelves(query);
     const shortlist = this.#shortlist(query);
@@ -71,7 +72,7 @@ export class LocalIndex {
     const countIfMatch = (row: Row) => {
       if (matches(query, row)) tally.count(row);
     };
-    if (!query.filtered && !query.view.unscoped) {
+    if (!query.filtered && !query.viewer.unscoped) {
       for (const visibility of query.visibility) tally.include(this.#globalTallies.get(visibility) as Tally);
       this.#forEachRow(this.#ownShelves(query), countIfMatch);
       return tally;
@@ -120,7 +121,7 @@ export class LocalIndex {
   /** Disjoint shelves that hold every match between them, with as few other rows as can be. */
   #narrowestShelves(query: Query): Shelf[] {
     let best = this.#visibilities.of(query.visibility);
-    if (!query.view.unscoped) best = narrower(this.#scopeShelves(query, visibleKeys(query.view)), best);
+    if (!query.viewer.unscoped) best = narrower(this.#scopeShelves(query, visibleKeys(query.viewer)), best);
     if (query.maturity !== undefined) best = narrower(best, this.#maturities.of([query.maturity]));
     if (query.category !== undefined) best = narrower(best, this.#categories.of([query.category]));
     if (query.interface !== undefined) best = narrower(best, this.#interfaces.of([query.interface]));
@@ -129,7 +130,7 @@ export class LocalIndex {
 
   #shortlist(query: Query): Shortlist | undefined {
     const found = query.text === undefined ? undefined : this.#text.search(query.text);
-    const allowed = query.view.unscoped ? undefined : query.view.policy?.allowOnly;
+    const allowed = query.viewer.unscoped ? undefined : query.viewer.policy?.allowOnly;
     if (!allowed) return found;
 
     const own = this.#ownShelves(query);
@@ -148,7 +149,7 @@ export class LocalIndex {
   #ownShelves(query: Query): Shelf[] {
     return this.#scopeShelves(
       query,
-      visibleKeys(query.view).filter((key) => key !== GLOBAL_KEY),
+      visibleKeys(query.viewer).filter((key) => key !== GLOBAL_KEY),
     );
   }
 

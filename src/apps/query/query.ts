@@ -1,18 +1,30 @@
-import { isRecord } from "../../core/json.ts";
+import { isPlainObject } from "../../core/json.ts";
+import {
+  anything,
+  type FieldsOf,
+  fields,
+  flag,
+  listOf,
+  matching,
+  oneOf,
+  optional,
+  parse,
+  text,
+} from "../../core/schema.ts";
 import type { Maturity, Visibility } from "../../loader/types.ts";
-import { checkName, invalidArgument } from "../model/errors.ts";
-import { MATURITIES, oneOf, VISIBILITIES } from "../model/lifecycle.ts";
-import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from "../model/limits.ts";
+import { NAME } from "../model/arguments.ts";
+import { MATURITIES, VISIBILITIES } from "../model/lifecycle.ts";
+import { DEFAULT_PAGE_SIZE, MAX_NAME_LENGTH, MAX_PAGE_SIZE } from "../model/limits.ts";
 import type { Row } from "../model/row.ts";
-import { canSee, type View } from "../model/scope.ts";
 import { fold } from "../model/text.ts";
-import type { SummaryQuery } from "../types.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
+import type { AppSort, SummaryQuery } from "../types.ts";
 import { checkCursor } from "./cursor.ts";
 import { NAME_ORDER, ORDERS, type Order } from "./order.ts";
 
-/** A list query, checked, with the view of its caller. */
+/** A list query, checked, with who asks it. */
 export interface Query {
-  readonly view: View;
+  readonly viewer: Viewer;
   /** Folded. */
   readonly text: string | undefined;
   readonly category: string | undefined;
@@ -33,8 +45,55 @@ export interface Query {
 
 const LISTED: readonly Visibility[] = ["public", "unlisted"];
 
-export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
-  if (query !== undefined && !isRecord(query)) throw invalidArgument("The query", "an object", query);
+const isLimit = (value: unknown) => typeof value === "number" && !Number.isNaN(value);
+
+const ID_SET_FIELDS = {
+  q: optional(NAME),
+  category: optional(text),
+  interface: optional(text),
+  maturity: optional(oneOf(MATURITIES)),
+  visibility: optional(listOf(oneOf(VISIBILITIES))),
+  counts: optional(flag),
+  ids: optional(listOf(text)),
+  // With `ids` these three are ignored, and a cursor is checked by the store that made it.
+  sort: anything,
+  limit: anything,
+  cursor: anything,
+} satisfies FieldsOf<SummaryQuery>;
+const ID_SET_QUERY = fields(ID_SET_FIELDS);
+const PAGE_QUERY = fields({
+  ...ID_SET_FIELDS,
+  sort: optional(oneOf([...ORDERS.keys()])),
+  limit: optional(matching("a number", isLimit)),
+});
+
+export function checkQuery(query: SummaryQuery): void {
+  if (!isUsualQuery(query)) parse(query?.ids === undefined ? PAGE_QUERY : ID_SET_QUERY, query, "The query");
+}
+
+/** The parser would take longer than a warm page, so it sees only what this does not pass. */
+function isUsualQuery(query: unknown): boolean {
+  if (!isPlainObject(query)) return false;
+  for (const key in query) if (!isUsualField(key, query[key])) return false;
+  return true;
+}
+
+function isUsualField(key: string, value: unknown): boolean {
+  if (value === undefined) return Object.hasOwn(ID_SET_FIELDS, key);
+  if (key === "cursor" || key === "category" || key === "interface") return typeof value === "string";
+  if (key === "sort") return ORDERS.has(value as AppSort);
+  if (key === "limit") return isLimit(value);
+  if (key === "q") return typeof value === "string" && value.length <= MAX_NAME_LENGTH;
+  if (key === "ids") return Array.isArray(value) && value.findIndex((id) => typeof id !== "string") < 0;
+  if (key === "visibility")
+    return Array.isArray(value) && value.findIndex((each) => !VISIBILITIES.includes(each)) < 0;
+  return key === "maturity"
+    ? MATURITIES.includes(value as Maturity)
+    : key === "counts" && typeof value === "boolean";
+}
+
+export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {
+  checkQuery(query);
   const {
     q,
     category,
@@ -46,28 +105,22 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
     limit,
     cursor,
     counts,
-  }: SummaryQuery = query ?? {};
-  if (q !== undefined) checkName("search term q", q);
-  checkText("category", category);
-  checkText("interface", interfaceId);
-  if (maturity !== undefined && !MATURITIES.includes(maturity)) {
-    throw invalidArgument("maturity", oneOf(MATURITIES), maturity);
-  }
+  } = query;
   const paged = ids === undefined;
-  const order = paged && sort !== undefined ? ORDERS.get(sort) : NAME_ORDER;
-  if (!order) throw invalidArgument("sort", oneOf([...ORDERS.keys()]), sort);
-  const text = (q && fold(q)) || undefined;
-  const filtered = (text ?? category ?? interfaceId ?? maturity ?? view.policy) !== undefined;
+  const order = paged && sort !== undefined ? (ORDERS.get(sort) as Order) : NAME_ORDER;
+  const folded = (q && fold(q)) || undefined;
+  const filtered = (folded ?? category ?? interfaceId ?? maturity ?? viewer.policy) !== undefined;
   return {
-    view,
-    text,
+    viewer,
+    text: folded,
     category,
     interface: interfaceId,
     maturity,
-    visibility: visibility === undefined ? LISTED : parseVisibility(visibility),
-    ids: paged ? undefined : checkIds(ids),
+    visibility: visibility === undefined ? LISTED : VISIBILITIES.filter((each) => visibility.includes(each)),
+    // A read that has to wait must not follow later changes to the caller's array.
+    ids: ids?.slice(),
     order,
-    limit: paged ? parseLimit(limit) : Number.POSITIVE_INFINITY,
+    limit: paged ? pageSizeOf(limit) : Number.POSITIVE_INFINITY,
     after: paged && cursor !== undefined ? checkCursor(order, cursor) : undefined,
     counts: counts === true,
     filtered,
@@ -75,37 +128,18 @@ export function parseQuery(query: SummaryQuery | undefined, view: View): Query {
   };
 }
 
+export function pageSizeOf(limit = DEFAULT_PAGE_SIZE): number {
+  return Math.min(Math.max(Math.floor(limit), 1), MAX_PAGE_SIZE);
+}
+
 /** Scope and every filter but `ids`. */
 export function matches(query: Query, row: Row): boolean {
   return (
     (query.visibility === LISTED ? row.listed : query.visibility.includes(row.effective.visibility)) &&
-    canSee(query.view, row) &&
+    canSee(query.viewer, row) &&
     (query.maturity === undefined || row.effective.maturity === query.maturity) &&
     (query.category === undefined || row.categories.includes(query.category)) &&
     (query.interface === undefined || row.interfaces.includes(query.interface)) &&
     (query.text === undefined || row.searchText.includes(query.text))
   );
-}
-
-function checkText(name: string, value: unknown): void {
-  if (value !== undefined && typeof value !== "string") throw invalidArgument(name, "a string", value);
-}
-
-function checkIds(ids: unknown): readonly string[] {
-  if (!Array.isArray(ids)) throw invalidArgument("ids", "an array of ids", ids);
-  for (const id of ids) if (typeof id !== "string") throw invalidArgument("Each of ids", "a string", id);
-  return ids;
-}
-
-function parseVisibility(values: readonly Visibility[]): readonly Visibility[] {
-  if (!Array.isArray(values)) throw invalidArgument("visibility", "an array", values);
-  for (const value of values) {
-    if (!VISIBILITIES.includes(value)) throw invalidArgument("Each visibility", oneOf(VISIBILITIES), value);
-  }
-  return VISIBILITIES.filter((known) => values.includes(known));
-}
-
-export function parseLimit(limit: unknown = DEFAULT_PAGE_SIZE): number {
-  if (typeof limit !== "number" || Number.isNaN(limit)) throw invalidArgument("limit", "a number", limit);
-  return Math.min(Math.max(Math.floor(limit), 1), MAX_PAGE_SIZE);
 }

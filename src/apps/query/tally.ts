@@ -19,8 +19,9 @@ export class Tally {
   }
 
   /** Sorted, so that every store gives the same object. */
-  categories(): Record<string, number> {
-    return Object.fromEntries([...this.#categories].sort(([a], [b]) => ascending(a, b)));
+  totals(): { total: number; categories: Record<string, number> } {
+    const sorted = [...this.#categories].sort(([a], [b]) => ascending(a, b));
+    return { total: this.total, categories: Object.fromEntries(sorted) };
   }
 
   #add(category: string, change: number): void {

@@ -1,12 +1,13 @@
 import { realpath } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
+import { nonEmptyText, parse } from "../../core/schema.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
+import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
-import { checkLocalAccess, openSource, type Source, type SourceOptions } from "../../loader/sources.ts";
+import { checkLocalAccess, openSource, type Source } from "../../loader/sources.ts";
 import type { AppDescription, AppManifest, LoadedApp, StoredCode } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
-import { invalidArgument } from "../model/errors.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
 import type { AppVersion, OwnerScope, RegistryHooks } from "../types.ts";
@@ -44,8 +45,7 @@ export class Importer {
     owner: OwnerScope | undefined,
     use: (source: Source) => Promise<T>,
   ): Promise<T> {
-    if (typeof ref !== "string" || ref === "")
-      throw invalidArgument("The source", "a reference or a path", ref);
+    parse(nonEmptyText, ref, "The source");
     const trusted = ownerKey(owner) === GLOBAL_KEY;
     const local = trusted || this.#sources.ownersMayUseLocal === true;
     const tokens = trusted || this.#sources.ownersMayUseTokens === true;

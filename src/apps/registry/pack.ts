@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { messageOf, quote, RegistryError } from "../../core/errors.ts";
 import { openPackEntry, PACK_FILE, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
-import { invalidArgument } from "../model/errors.ts";
 import type { DataStore, PackEntryResult, PackOpts, RegisterResult } from "../types.ts";
 import { checkSameApp, type Imported, type Importer } from "./importer.ts";
 import { storeVersion } from "./register.ts";
@@ -26,7 +25,7 @@ export async function registerPack(
   store: DataStore,
   importer: Importer,
   source: Source,
-  { paths, owner, promote, onProgress }: PackOpts = {},
+  { paths, onProgress, ...opts }: PackOpts,
 ): Promise<PackResult> {
   const pack = await readPack(source);
   const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
@@ -40,7 +39,7 @@ export async function registerPack(
         importing.push(imported);
       }
       const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
-        .then((imported) => storeVersion(store, imported, { owner, promote }))
+        .then((imported) => storeVersion(store, imported, opts))
         .then(
           (result) => ({ path, ok: true, result }),
           (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
@@ -77,7 +76,6 @@ export async function registerAppOrPack(
 }
 
 function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {
-  if (!Array.isArray(paths)) throw invalidArgument("paths", "an array of entry paths", paths);
   const listed = new Set(pack.apps.map(({ path }) => path));
   for (const path of paths) {
     if (listed.has(path)) continue;

@@ -1,12 +1,13 @@
 import { quote, RegistryError } from "../../core/errors.ts";
-import { invalidArgument, refused } from "../model/errors.ts";
+import { parseOpts, REFRESH_OPTS } from "../model/arguments.ts";
+import { refused } from "../model/errors.ts";
 import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
 import { bumpVersion, comparePrecedence } from "../model/semver.ts";
+import { requireVisible } from "../store/catalog-store.ts";
 import type { AppVersion, DataStore, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
 import { checkSameApp, type Importer, renumbered, sameContent } from "./importer.ts";
 import { storeVersion } from "./register.ts";
 
-const BUMPS = ["patch", "minor", "major"];
 const MAX_ATTEMPTS = 5;
 
 /** Starts over when another write overtakes it, so that an older reading of the source never lands on a newer. */
@@ -14,19 +15,15 @@ export async function refresh(
   store: DataStore,
   importer: Importer,
   id: string,
-  opts: RefreshOpts = {},
+  opts?: RefreshOpts,
 ): Promise<RefreshResult> {
-  const writer = writerKey(opts);
-  const { versionBump = "patch", caller, unscoped } = opts;
-  if (!BUMPS.includes(versionBump))
-    throw invalidArgument("versionBump", "patch, minor or major", versionBump);
-  const reading = { caller, unscoped, fresh: true };
+  const { versionBump, ...scope } = parseOpts(REFRESH_OPTS, opts);
 
   async function ownApp(): Promise<RegisteredApp> {
-    const app = await store.getLatest(id, reading);
-    const refusal = app ? writeRefusal(writer, ownerKey(app.owner)) : "unknown_app";
+    const app = await requireVisible(store, id, scope);
+    const refusal = writeRefusal(writerKey(scope), ownerKey(app.owner));
     if (refusal) throw refused(refusal, id);
-    return app as RegisteredApp;
+    return app;
   }
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -41,7 +38,7 @@ export async function refresh(
     // After a rollback, a version above `latest` may hold this content already. The rollback then stands.
     const holdsIt = (stored: AppVersion) =>
       comparePrecedence(stored.version, number) >= 0 && sameContent(stored, found);
-    const versions = holdsIt(latest) ? [latest] : await store.listVersions(id, reading);
+    const versions = holdsIt(latest) ? [latest] : await store.listVersions(id, { ...scope, fresh: true });
     const unchanged = {
       registered: false,
       latestAdvanced: false,
@@ -68,7 +65,7 @@ export async function refresh(
   throw new RegistryError("version_conflict", message, { retryable: true });
 }
 
-/** A version that the publisher numbered otherwise is another release, however alike. */
+/** A version that the publisher numbered otherwise is another version, however alike. */
 function comesFrom(stored: AppVersion, sourceVersion: string, latest: AppVersion): boolean {
   return (
     stored.version === latest.version ||

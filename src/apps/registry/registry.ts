@@ -1,10 +1,21 @@
+import { RegistryError } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { checkOptions, integerOption } from "../../core/options.ts";
-import type { SourceOptions } from "../../loader/sources.ts";
+import {
+  callback,
+  type FieldsOf,
+  fields,
+  optional,
+  parse,
+  type Schema,
+  unless,
+  wholeNumber,
+  withMethods,
+} from "../../core/schema.ts";
+import { SOURCE_OPTIONS, type SourceOptions } from "../../loader/sources/options.ts";
 import type { LoadedApp, Maturity, Visibility } from "../../loader/types.ts";
-import { invalidArgument } from "../model/errors.ts";
+import { PACK_OPTS, parseOpts, REGISTER_OPTS } from "../model/arguments.ts";
 import type { OverlayField } from "../model/lifecycle.ts";
-import { mayUseHostCapabilities, refuseMisplacedScope } from "../model/scope.ts";
+import { GLOBAL_KEY, mayUseHostCapabilities, ownerKey } from "../model/scope.ts";
 import { checkOrigin } from "../model/validate.ts";
 import { MemoryDataStore } from "../store/memory.ts";
 import type {
@@ -31,10 +42,9 @@ import type {
   WatchOpts,
 } from "../types.ts";
 import { AppLoader } from "./app-loader.ts";
-import { withAllCapabilities } from "./capabilities.ts";
+import { adaptStore } from "./host-store.ts";
 import { Importer } from "./importer.ts";
 import { type PackResult, registerAppOrPack, registerPack } from "./pack.ts";
-import { checkOwnerSupported } from "./plain-store.ts";
 import { refresh } from "./refresh.ts";
 import { storeVersion } from "./register.ts";
 
@@ -83,41 +93,67 @@ export interface Registry {
   mayUseHostCapabilities: typeof mayUseHostCapabilities;
 }
 
-const OPTIONS = ["store", "sources", "loadCache", "resolveSource", "loadAppFn", "transformManifest", "now"];
+const STORE = unless(
+  withMethods<DataStore>("a connected DataStore", "putVersion"),
+  ({ locate, getCode }) => !locate !== !getCode && "must have both locate and getCode, or neither",
+);
+
+const OPTIONS = fields({
+  store: optional(STORE),
+  sources: optional(SOURCE_OPTIONS, {}),
+  loadCache: optional(fields({ maxBytes: optional(wholeNumber(1), 64 * 2 ** 20) }), {}),
+  resolveSource: optional(callback<RegistryHooks["resolveSource"]>()),
+  loadAppFn: optional(callback<RegistryHooks["loadAppFn"]>()),
+  transformManifest: optional(callback<RegistryHooks["transformManifest"]>()),
+  now: optional(callback<RegistryHooks["now"]>()),
+} satisfies FieldsOf<RegistryOptions>);
 
 export function createRegistry(options: RegistryOptions = {}): Registry {
-  checkOptions("The argument of createRegistry", options, OPTIONS);
-  const { store: given = new MemoryDataStore(), sources = {}, loadCache, ...hooks } = options;
-  if (typeof given?.putVersion !== "function") throw invalidArgument("store", "a connected DataStore", given);
-  if (loadCache !== undefined) checkOptions("loadCache", loadCache, ["maxBytes"]);
-  for (const [name, hook] of Object.entries(hooks)) {
-    if (hook !== undefined && typeof hook !== "function") throw invalidArgument(name, "a function", hook);
-  }
-  const store = withAllCapabilities(given);
+  const {
+    store: given,
+    sources,
+    loadCache,
+    ...hooks
+  } = parse(OPTIONS, options, "The argument of createRegistry");
+  const store = adaptStore(given ?? new MemoryDataStore());
   const importer = new Importer(hooks, sources);
   const loader = new AppLoader(store, importer, {
-    maxBytes: integerOption("loadCache.maxBytes", loadCache?.maxBytes, { fallback: 64 * 2 ** 20, min: 1 }),
+    ...loadCache,
     usesStoredCode: hooks.loadAppFn === undefined,
   });
+
   const setter = (field: OverlayField) => async (id: string, value: string | null, opts?: ScopeOpts) => {
     // A forgotten argument must not clear the field.
-    if (value === undefined) throw invalidArgument(field, "a value, or null to clear it", value);
+    if (value === undefined)
+      throw new RegistryError("invalid_query", `Give a ${field}, or null to clear it.`);
     return store.patchOverlay(id, { [field]: value }, opts);
   };
 
+  function parseRegistration(
+    schema: Schema<Omit<PackOpts, "origin"> & { origin?: unknown }>,
+    given: unknown,
+  ): PackOpts {
+    const { origin, ...opts } = parseOpts(schema, given);
+    checkOrigin(origin);
+    if (store.supportsOwners || ownerKey(opts.owner) === GLOBAL_KEY) return opts;
+    const message =
+      "This store does not declare supportsOwners, so it holds global apps only. Nothing was written.";
+    throw new RegistryError("invalid_query", message);
+  }
+
   return {
-    async register(ref, opts = {}) {
+    async register(ref, given) {
       // The RFC writes the refused call with the origin in place of the reference.
-      if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin ?? "local");
-      checkRegistration(store, opts);
+      if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin);
+      const opts = parseRegistration(REGISTER_OPTS, given);
       return storeVersion(store, await importer.import(ref, opts.owner), opts);
     },
-    async registerPack(ref, opts = {}) {
-      checkRegistration(store, opts);
+    async registerPack(ref, given) {
+      const opts = parseRegistration(PACK_OPTS, given);
       return importer.withSource(ref, opts.owner, (source) => registerPack(store, importer, source, opts));
     },
-    async install(ref, opts = {}) {
-      checkRegistration(store, opts);
+    async install(ref, given) {
+      const opts = parseRegistration(PACK_OPTS, given);
       return importer.withSource(ref, opts.owner, (source) =>
         registerAppOrPack(store, importer, source, opts),
       );
@@ -139,13 +175,4 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     watch: (opts) => store.watch(opts),
     mayUseHostCapabilities,
   };
-}
-
-function checkRegistration(store: DataStore, opts: RegisterOpts): void {
-  if (!isRecord(opts as unknown)) throw invalidArgument("opts", "an object", opts);
-  refuseMisplacedScope(opts, "owner");
-  if (typeof (opts.promote ?? true) !== "boolean")
-    throw invalidArgument("promote", "true or false", opts.promote);
-  checkOrigin(opts.origin ?? "local");
-  checkOwnerSupported(store, opts.owner);
 }

@@ -2,7 +2,7 @@ import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import type { OverlayChanges } from "../model/lifecycle.ts";
 import type { Row } from "../model/row.ts";
-import type { View } from "../model/scope.ts";
+import type { Viewer } from "../model/viewer.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
 import type { AppVersion, LifecycleOverlay, StoreStats, VersionRef } from "../types.ts";
@@ -23,7 +23,7 @@ export interface RowSource {
   select(query: Query): Promise<Row[]>;
   count(query: Query): Promise<Tally>;
   /** The app's row with its `versions`, which need hold no more than `only`, if that is given. */
-  rowWithVersions(id: string, view: View, only?: string): Promise<Row | undefined>;
+  rowWithVersions(id: string, viewer: Viewer, only?: string): Promise<Row | undefined>;
   /** `undefined` for a version that has been removed. */
   bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]>;
   code(ref: VersionRef): Promise<StoredCode | undefined>;

@@ -1,8 +1,9 @@
 import type { StoredCode } from "../../loader/types.ts";
-import { checkName, invalidArgument, refused } from "../model/errors.ts";
+import { checkName, LOAD_OPTS, WATCH_OPTS } from "../model/arguments.ts";
+import { refused } from "../model/errors.ts";
 import type { Row } from "../model/row.ts";
-import { canSee, type View, viewOf } from "../model/scope.ts";
 import { isVersion, parseRange } from "../model/semver.ts";
+import { canSee, type Viewer, viewerOf } from "../model/viewer.ts";
 import { pageOf, pageOfRows } from "../query/paging.ts";
 import { parseQuery, type Query } from "../query/query.ts";
 import { Tally } from "../query/tally.ts";
@@ -39,76 +40,75 @@ export class CatalogReader {
   // Not async: a warm read hands out the promise that the catalog already holds.
   getLatest(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined> {
     try {
-      const view = viewOf(opts);
-      const answer = this.#warm(view)?.answer(id, view);
-      return answer ? this.#hit(answer) : this.#missOn(id).app(id, view);
+      const viewer = viewerOf(opts);
+      const answer = this.#warm(viewer)?.answer(id, viewer);
+      return answer ? this.#hit(answer) : this.#missOn(id).app(id, viewer);
     } catch (error) {
       return Promise.reject(error);
     }
   }
 
   async listLatest(listQuery?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>> {
-    const query = parseQuery(listQuery, viewOf(opts));
-    const catalog = this.#warm(query.view);
+    const query = parseQuery(listQuery, viewerOf(opts));
+    const catalog = this.#warm(query.viewer);
     const page = catalog?.page(query);
-    return page ? this.#hit(page) : this.#miss().page(detached(query));
+    return page ? this.#hit(page) : this.#miss().page(query);
   }
 
   async listSummaries(summaryQuery?: SummaryQuery, opts?: ReadOpts): Promise<SummaryPage> {
-    const query = parseQuery(summaryQuery, viewOf(opts));
+    const query = parseQuery(summaryQuery, viewerOf(opts));
     const counted = query.counts && !query.ids;
-    const index = this.#warm(query.view)?.index;
+    const index = this.#warm(query.viewer)?.index;
     if (index)
       return this.#hit(summaryPage(query, index.selectRows(query), counted ? index.count(query) : undefined));
 
     this.#miss();
-    const own = detached(query);
-    await this.#source.catchUp(query.view.fresh);
+    await this.#source.catchUp(query.viewer.fresh);
     const [rows, tally] = await Promise.all([
-      this.#source.select(own),
-      counted ? this.#source.count(own) : undefined,
+      this.#source.select(query),
+      counted ? this.#source.count(query) : undefined,
     ]);
     return summaryPage(query, rows, tally);
   }
 
   async getVersion(id: string, version: string, opts?: ReadOpts): Promise<AppVersion | undefined> {
-    const view = viewOf(opts);
+    const viewer = viewerOf(opts);
     checkName("version", version);
-    const warm = this.#warmVersion(id, version, view, true);
+    const warm = this.#warmVersion(id, version, viewer, true);
     if (warm !== undefined) return this.#hit(warm ?? undefined);
-    return isVersion(version) ? this.#missOn(id).version(id, version, view) : undefined;
+    return isVersion(version) ? this.#missOn(id).version(id, version, viewer) : undefined;
   }
 
   async resolve(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined> {
-    const view = viewOf(opts);
+    const viewer = viewerOf(opts);
     checkName("version range", range);
-    const warm = this.#warmVersion(id, range, view, false);
+    const warm = this.#warmVersion(id, range, viewer, false);
     if (warm) return this.#hit(warm);
     parseRange(range);
-    const found = warm === null ? this.#hit(undefined) : await this.#missOn(id).version(id, range, view);
+    const found = warm === null ? this.#hit(undefined) : await this.#missOn(id).version(id, range, viewer);
     // As a range, 1.0.0 also takes 1.0.0+build.
     return found ?? (isVersion(range) ? this.resolve(id, `=${range.split("+")[0]}`, opts) : undefined);
   }
 
   async listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]> {
-    const view = viewOf(opts);
-    const catalog = this.#warm(view);
+    const viewer = viewerOf(opts);
+    const catalog = this.#warm(viewer);
     if (catalog) {
-      const row = catalog.visibleRow(id, view);
+      const row = catalog.visibleRow(id, viewer);
       const bodies = row
         ? (row.versions?.highestFirst ?? [row]).map(({ writeId }) => catalog.bodies.get(writeId))
         : [];
       if (bodies.length === (row?.versionCount ?? 0) && bodies.every(Boolean))
         return this.#hit(bodies as AppVersion[]);
     }
-    return this.#missOn(id).versions(id, view);
+    return this.#missOn(id).versions(id, viewer);
   }
 
   locate(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef> {
-    const view = viewOf(opts);
-    const row = this.#warm(view)?.index.table.get(id);
-    const ref = row && canSee(view, row) && (wanted === undefined ? row.latest : pickVersion(row, wanted));
-    return ref ? this.#hit(ref) : this.#locateOrRefuse(id, wanted, view);
+    const viewer = viewerOf(opts, LOAD_OPTS);
+    const row = this.#warm(viewer)?.index.table.get(id);
+    const ref = row && canSee(viewer, row) && (wanted === undefined ? row.latest : pickVersion(row, wanted));
+    return ref ? this.#hit(ref) : this.#locateOrRefuse(id, wanted, viewer);
   }
 
   async getCode(ref: VersionRef): Promise<{ version: AppVersion; code?: StoredCode } | undefined> {
@@ -118,7 +118,7 @@ export class CatalogReader {
       if (version && code) return { version, code };
       // Either this version has no code, or it was removed while its body stayed in a cache.
       await this.#source.catchUp(true);
-      const row = await this.#source.rowWithVersions(ref.id, viewOf({ unscoped: true }), ref.version);
+      const row = await this.#source.rowWithVersions(ref.id, viewerOf({ unscoped: true }), ref.version);
       if (row?.versions?.get(ref.version)?.writeId !== ref.writeId) return undefined;
       if (misses === 1) continue;
       if (!version) throw lostBody(ref);
@@ -127,12 +127,10 @@ export class CatalogReader {
   }
 
   watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent> {
-    const view = viewOf(opts);
+    const viewer = viewerOf(opts, WATCH_OPTS);
     const signal = opts?.signal;
-    if (signal !== undefined && !(signal instanceof AbortSignal))
-      throw invalidArgument("signal", "an AbortSignal", signal);
     const { feed, sinceUs } = this.#source.follow();
-    return feed.watch(view, sinceUs, signal);
+    return feed.watch(viewer, sinceUs, signal);
   }
 
   stats(): StoreStats {
@@ -144,8 +142,8 @@ export class CatalogReader {
     this.#source.close();
   }
 
-  #warm(view: View): LocalCatalog | undefined {
-    return view.fresh ? undefined : this.#source.warm();
+  #warm(viewer: Viewer): LocalCatalog | undefined {
+    return viewer.fresh ? undefined : this.#source.warm();
   }
 
   #hit<T>(answer: T): T {
@@ -164,10 +162,10 @@ export class CatalogReader {
   }
 
   /** `null` if there is no such version, `undefined` if memory cannot tell. */
-  #warmVersion(id: string, wanted: string, view: View, exact: boolean): AppVersion | null | undefined {
-    const catalog = this.#warm(view);
+  #warmVersion(id: string, wanted: string, viewer: Viewer, exact: boolean): AppVersion | null | undefined {
+    const catalog = this.#warm(viewer);
     if (!catalog) return undefined;
-    const row = catalog.visibleRow(id, view);
+    const row = catalog.visibleRow(id, viewer);
     if (!row) return null;
     if (exact && wanted !== row.version && !row.versions?.get(wanted) && !isVersion(wanted)) return null;
     const ref = pickVersion(row, wanted);
@@ -175,9 +173,9 @@ export class CatalogReader {
     return ref.writeId === row.writeId ? catalog.appOf(row)?.latest : catalog.bodies.get(ref.writeId);
   }
 
-  async #locateOrRefuse(id: string, wanted: string | undefined, view: View): Promise<VersionRef> {
+  async #locateOrRefuse(id: string, wanted: string | undefined, viewer: Viewer): Promise<VersionRef> {
     if (wanted !== undefined) parseRange(wanted);
-    const ref = await this.#missOn(id).locate(id, wanted, view);
+    const ref = await this.#missOn(id).locate(id, wanted, viewer);
     if (ref) return ref;
     throw refused(ref === null ? "unknown_version" : "unknown_app", id, wanted);
   }
@@ -192,10 +190,5 @@ function summaryPage(query: Query, rows: Row[], tally: Tally | undefined): Summa
   if (!query.counts) return page;
   const counts = tally ?? new Tally();
   if (!tally) for (const row of rows) counts.count(row);
-  return { ...page, total: counts.total, categories: counts.categories() };
-}
-
-/** A query that outlives the call must not follow later changes to the caller's array. */
-function detached(query: Query): Query {
-  return query.ids ? { ...query, ids: [...query.ids] } : query;
+  return { ...page, ...counts.totals() };
 }

@@ -1,11 +1,15 @@
-import { RegistryError } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
-import { MAX_BUNDLE_BYTES } from "../../loader/limits.ts";
-import type { StoredCode } from "../../loader/types.ts";
-import { checkName, invalidArgument, refused } from "../model/errors.ts";
-import { parseOverlayPatch } from "../model/lifecycle.ts";
+import { parse } from "../../core/schema.ts";
+import {
+  checkName,
+  PUT_VERSION_INPUT,
+  parseOpts,
+  parseOverlayPatch,
+  REMOVE_OPTS,
+  WRITE_OPTS,
+} from "../model/arguments.ts";
+import { type Refusal, refused } from "../model/errors.ts";
 import { ownerKey, writerKey } from "../model/scope.ts";
-import { checkVersion, copyAppData } from "../model/validate.ts";
+import { checkVersion, copyAppData, copyCode } from "../model/validate.ts";
 import type {
   DataStore,
   LifecycleOverlay,
@@ -29,67 +33,56 @@ export class CatalogStore extends CatalogReader implements Required<DataStore> {
   }
 
   async putVersion(input: PutVersionInput): Promise<PutVersionResult> {
-    if (!isRecord(input)) throw invalidArgument("The input of putVersion", "{ version, owner? }", input);
-    const scope = ownerKey(input.owner);
-    const version: unknown = copyAppData("The app", input.version);
+    const given = parse(PUT_VERSION_INPUT, input, "The argument of putVersion");
+    const version = copyAppData("The app", given.version);
     checkVersion(version);
-    const code = input.code === undefined ? undefined : copyCode(input.code);
     const outcome = await this.#writer.put({
       version,
-      code,
-      scope,
-      promote: input.promoteToLatestIfHigher !== false,
-      mustExist: input.onlyIfRegistered === true,
+      code: given.code === undefined ? undefined : copyCode(given.code),
+      scope: ownerKey(given.owner),
+      promote: given.promoteToLatestIfHigher,
+      mustExist: given.onlyIfRegistered,
     });
-    if (typeof outcome === "string") throw refused(outcome, version.id, version.version);
-    const { existing, latestAdvanced } = outcome;
+    const { existing, latestAdvanced } = unlessRefused(outcome, version.id, version.version);
     return { version: existing ?? version, registered: !existing, latestAdvanced };
   }
 
   async setLatest(id: string, version: string, opts?: ScopeOpts): Promise<void> {
-    checkName("version", version);
-    const refusal = await this.#writer.setLatest(id, writerOf(id, opts), version);
-    if (refusal) throw refused(refusal, id, version);
+    checkName("The app id", id);
+    checkName("The version", version);
+    const scope = parseOpts(WRITE_OPTS, opts);
+    if (scope.policy) await requireVisible(this, id, scope);
+    unlessRefused(await this.#writer.setLatest(id, writerKey(scope), version), id, version);
   }
 
   async patchOverlay(id: string, patch: OverlayPatch, opts?: ScopeOpts): Promise<LifecycleOverlay> {
-    const outcome = await this.#writer.patchOverlay(id, writerOf(id, opts), parseOverlayPatch(id, patch));
-    if (typeof outcome === "string") throw refused(outcome, id);
-    return outcome;
+    checkName("The app id", id);
+    const changes = parseOverlayPatch(id, patch);
+    const scope = parseOpts(WRITE_OPTS, opts);
+    if (scope.policy) await requireVisible(this, id, scope);
+    return unlessRefused(await this.#writer.patchOverlay(id, writerKey(scope), changes), id);
   }
 
   async remove(id: string, opts: RemoveOpts): Promise<number> {
-    const version = versionToRemove(opts);
-    const outcome = await this.#writer.remove(id, writerOf(id, opts), version);
-    if (typeof outcome === "string") throw refused(outcome, id, version);
-    return outcome;
+    checkName("The app id", id);
+    const { version, ...scope } = parseOpts(REMOVE_OPTS, opts);
+    if (scope.policy) await requireVisible(this, id, scope);
+    return unlessRefused(await this.#writer.remove(id, writerKey(scope), version), id, version);
   }
 }
 
-function writerOf(id: string, opts: ScopeOpts | undefined): string {
-  checkName("app id", id);
-  return writerKey(opts);
+function unlessRefused<T>(outcome: T | Refusal, id: string, version?: string): T {
+  if (typeof outcome === "string") throw refused(outcome as Refusal, id, version);
+  return outcome;
 }
 
-/** `undefined` means all of them, and is given only where the caller clearly asked for that. */
-export function versionToRemove(opts: RemoveOpts | undefined): string | undefined {
-  const { version, allVersions } = opts ?? {};
-  if ((version === undefined) === (allVersions !== true)) {
-    throw new RegistryError("invalid_query", "Give exactly one of version and allVersions: true.");
-  }
-  if (version === undefined) return undefined;
-  checkName("version", version);
-  if (version === "") throw invalidArgument("The version", "a version number", version);
-  return version;
-}
-
-function copyCode(code: StoredCode): StoredCode {
-  if (!isRecord(code) || typeof code.bundle !== "string") throw invalidArgument("code", "stored code", code);
-  if (Buffer.byteLength(code.bundle) > MAX_BUNDLE_BYTES) {
-    throw new RegistryError(
-      "too_large",
-      `The app's bundle is larger than ${MAX_BUNDLE_BYTES / 2 ** 20} MiB.`,
-    );
-  }
-  return Object.freeze({ ...copyAppData("The app's code", { ...code, bundle: "" }), bundle: code.bundle });
+/** The app as it is now. To a write, as to a read, one that the policy hides is unknown. */
+export async function requireVisible(
+  store: Pick<DataStore, "getLatest">,
+  id: string,
+  { caller, unscoped, policy }: ScopeOpts,
+) {
+  const app = await store.getLatest(id, { caller, unscoped, policy, fresh: true });
+  if (!app) throw refused("unknown_app", id);
+  return app;
 }

@@ -1,4 +1,5 @@
-import { canSee, ownerOfKey, type View } from "../model/scope.ts";
+import { ownerOfKey } from "../model/scope.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
 import type { ChangeEvent, ChangeType } from "../types.ts";
 
 export interface Change {
@@ -18,7 +19,7 @@ interface Notice {
 }
 
 class Watcher implements AsyncIterableIterator<ChangeEvent> {
-  readonly view: View;
+  readonly viewer: Viewer;
   readonly #started: Promise<void>;
   /** Changes up to this time came before the call. */
   #sinceUs = 0;
@@ -27,8 +28,8 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
   #sleepers: (() => void)[] = [];
   #ended = false;
 
-  constructor(view: View, sinceUs: Promise<number>, onEnd: () => void) {
-    this.view = view;
+  constructor(viewer: Viewer, sinceUs: Promise<number>, onEnd: () => void) {
+    this.viewer = viewer;
     this.#started = sinceUs.then((time) => {
       this.#sinceUs = time;
       this.#backlog = this.#backlog.filter(({ atUs }) => atUs > time);
@@ -78,12 +79,12 @@ export class ChangeFeed {
   #closed = false;
 
   watch(
-    view: View,
+    viewer: Viewer,
     sinceUs: Promise<number>,
     signal: AbortSignal | undefined,
   ): AsyncIterableIterator<ChangeEvent> {
     const end = () => void watcher.return();
-    const watcher = new Watcher(view, sinceUs, () => {
+    const watcher = new Watcher(viewer, sinceUs, () => {
       this.#watchers.delete(watcher);
       signal?.removeEventListener("abort", end);
     });
@@ -97,7 +98,7 @@ export class ChangeFeed {
     if (this.#watchers.size === 0) return;
     const app = { id, owner: ownerOfKey(scope) };
     const notice = { event: Object.freeze({ type, id }), atUs };
-    for (const watcher of this.#watchers) if (canSee(watcher.view, app)) watcher.notify(notice);
+    for (const watcher of this.#watchers) if (canSee(watcher.viewer, app)) watcher.notify(notice);
   }
 
   /** Changes were missed. */

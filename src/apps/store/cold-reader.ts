@@ -1,7 +1,7 @@
 import { quote, RegistryError } from "../../core/errors.ts";
 import type { Row } from "../model/row.ts";
-import { canSee, type View } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
 import { pageOf, pageOfRows } from "../query/paging.ts";
 import type { Query } from "../query/query.ts";
 import type { AppVersion, Page, RegisteredApp, VersionRef } from "../types.ts";
@@ -20,56 +20,64 @@ export class ColdReader {
     this.#source = source;
   }
 
-  async app(id: string, view: View): Promise<RegisteredApp | undefined> {
-    await this.#source.catchUp(view.fresh);
-    const warm = this.#source.warm()?.answer(id, view);
+  async app(id: string, viewer: Viewer): Promise<RegisteredApp | undefined> {
+    await this.#source.catchUp(viewer.fresh);
+    const warm = this.#source.warm()?.answer(id, viewer);
     if (warm) return await warm;
-    const row = await this.#visibleRow(id, view, true);
+    const row = await this.#visibleRow(id, viewer, true);
     if (!row || row.app) return row && this.#appOf(row);
     const { items } = await this.#apps(async (again) => {
-      const current = again ? await this.#visibleRow(id, view, true) : row;
+      const current = again ? await this.#visibleRow(id, viewer, true) : row;
       return pageOf(current ? [current] : [], undefined);
     });
     return items[0];
   }
 
   async page(query: Query): Promise<Page<RegisteredApp>> {
-    await this.#source.catchUp(query.view.fresh);
+    await this.#source.catchUp(query.viewer.fresh);
     return this.#apps(async () => pageOfRows(query, await this.#source.select(query)));
   }
 
   /** `undefined` for an unknown app, `null` if no version matches. */
-  async locate(id: string, wanted: string | undefined, view: View): Promise<VersionRef | null | undefined> {
-    await this.#source.catchUp(view.fresh);
-    return this.#pick(id, wanted, view);
+  async locate(
+    id: string,
+    wanted: string | undefined,
+    viewer: Viewer,
+  ): Promise<VersionRef | null | undefined> {
+    await this.#source.catchUp(viewer.fresh);
+    return this.#pick(id, wanted, viewer);
   }
 
-  async version(id: string, wanted: string, view: View): Promise<AppVersion | undefined> {
-    await this.#source.catchUp(view.fresh);
+  async version(id: string, wanted: string, viewer: Viewer): Promise<AppVersion | undefined> {
+    await this.#source.catchUp(viewer.fresh);
     const [, bodies] = await this.#withBodies(async () => {
-      const ref = await this.#pick(id, wanted, view);
+      const ref = await this.#pick(id, wanted, viewer);
       return { items: ref ? [ref] : [] };
     });
     return bodies[0];
   }
 
-  async versions(id: string, view: View): Promise<AppVersion[]> {
-    await this.#source.catchUp(view.fresh);
+  async versions(id: string, viewer: Viewer): Promise<AppVersion[]> {
+    await this.#source.catchUp(viewer.fresh);
     const [, bodies] = await this.#withBodies(async () => {
-      const row = await this.#source.rowWithVersions(id, view);
+      const row = await this.#source.rowWithVersions(id, viewer);
       return { items: [...(row?.versions?.highestFirst ?? [])] };
     });
     return bodies;
   }
 
-  async #visibleRow(id: string, view: View, forBody: boolean): Promise<Row | undefined> {
+  async #visibleRow(id: string, viewer: Viewer, forBody: boolean): Promise<Row | undefined> {
     const row = await this.#source.row(id, forBody);
-    return row && canSee(view, row) ? row : undefined;
+    return row && canSee(viewer, row) ? row : undefined;
   }
 
-  async #pick(id: string, wanted: string | undefined, view: View): Promise<VersionRef | null | undefined> {
-    if (wanted === undefined) return (await this.#visibleRow(id, view, false))?.latest;
-    const row = await this.#source.rowWithVersions(id, view, isVersion(wanted) ? wanted : undefined);
+  async #pick(
+    id: string,
+    wanted: string | undefined,
+    viewer: Viewer,
+  ): Promise<VersionRef | null | undefined> {
+    if (wanted === undefined) return (await this.#visibleRow(id, viewer, false))?.latest;
+    const row = await this.#source.rowWithVersions(id, viewer, isVersion(wanted) ? wanted : undefined);
     return row && pickVersion(row, wanted);
   }
 

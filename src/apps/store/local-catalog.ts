@@ -1,6 +1,6 @@
-import { checkName } from "../model/errors.ts";
+import { checkName } from "../model/arguments.ts";
 import type { Row } from "../model/row.ts";
-import { canSee, type View } from "../model/scope.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
 import { LocalIndex } from "../query/local-index.ts";
 import { pageOf, takeCursor } from "../query/paging.ts";
 import type { Query } from "../query/query.ts";
@@ -21,14 +21,14 @@ export class LocalCatalog {
   }
 
   /** The result of `get`; `undefined` if memory does not have it. */
-  answer(id: string, view: View): Promise<RegisteredApp | undefined> | undefined {
+  answer(id: string, viewer: Viewer): Promise<RegisteredApp | undefined> | undefined {
     const { table } = this.index;
     const slot = table.slotOf(id);
     if (slot === undefined) return unknownApp(id);
     const common = this.#answers[slot];
-    if (common !== undefined && view.policy === undefined) return common;
+    if (common !== undefined && viewer.policy === undefined) return common;
     const row = table.at(slot);
-    return canSee(view, row) ? this.appOf(row) && row.answer : Promise.resolve(undefined);
+    return canSee(viewer, row) ? this.appOf(row) && row.answer : Promise.resolve(undefined);
   }
 
   /** `undefined` if a body is not in memory. */
@@ -51,10 +51,10 @@ export class LocalCatalog {
     return pageOf(apps, nextCursor);
   }
 
-  visibleRow(id: string, view: View): Row | undefined {
+  visibleRow(id: string, viewer: Viewer): Row | undefined {
     const row = this.index.table.get(id);
     if (!row) checkName("app id", id);
-    return row && canSee(view, row) ? row : undefined;
+    return row && canSee(viewer, row) ? row : undefined;
   }
 
   /** `undefined` if the latest body is not in memory. `row` must be in the index. */

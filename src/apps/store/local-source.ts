@@ -1,6 +1,6 @@
 import type { Row } from "../model/row.ts";
-import { canSee, type View } from "../model/scope.ts";
 import { VersionTable } from "../model/version-table.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
 import type { LocalCatalog } from "./local-catalog.ts";
@@ -24,11 +24,11 @@ export abstract class LocalSource {
     return this.catalog.index.count(query);
   }
 
-  async rowWithVersions(id: string, view: View): Promise<Row | undefined> {
+  async rowWithVersions(id: string, viewer: Viewer): Promise<Row | undefined> {
     const row = this.catalog.index.table.get(id);
-    if (!row || !canSee(view, row)) return undefined;
+    if (!row || !canSee(viewer, row)) return undefined;
     if (row.versionCount === 1) row.versions ??= new VersionTable([row]);
     const loaded = row.versions ? row : await this.loadVersions(row);
-    return loaded && canSee(view, loaded) ? loaded : undefined;
+    return loaded && canSee(viewer, loaded) ? loaded : undefined;
   }
 }

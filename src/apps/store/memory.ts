@@ -1,4 +1,5 @@
 import { ascending } from "../../core/compare.ts";
+import { NO_OPTIONS, parse } from "../../core/schema.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import { classification, type OverlayChanges } from "../model/lifecycle.ts";
@@ -169,7 +170,8 @@ function highestFirst({ releases }: StoredApp): StoredRelease[] {
 
 /** The embedded default: one process, nothing shared and nothing kept after it ends. */
 export class MemoryDataStore extends CatalogStore {
-  constructor() {
+  constructor(options: Record<string, never> = {}) {
+    parse(NO_OPTIONS, options, "The argument of MemoryDataStore");
     const backend = new MemoryBackend();
     super(backend, backend);
   }

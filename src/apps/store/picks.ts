@@ -1,5 +1,5 @@
 import type { Row } from "../model/row.ts";
-import { isVersion, parseRange, pickInRange } from "../model/semver.ts";
+import { isVersion, parseRange, pickInRanges } from "../model/semver.ts";
 import type { VersionRef } from "../types.ts";
 
 /** Ranges remembered for an app, beyond one for each of its versions. */
@@ -26,7 +26,7 @@ function findVersion(row: Row, wanted: string): VersionRef | null | undefined {
 
   const complete = row.versions !== undefined || row.versionCount === 1;
   if (isVersion(wanted)) return complete ? null : undefined;
-  const picked = pickInRange(parseRange(wanted), row.latest, row.versions?.highestFirst ?? []);
+  const picked = pickInRanges([parseRange(wanted)], row.latest, row.versions?.highestFirst ?? []);
   if (!picked && !complete) return undefined;
   if (!row.picks || row.picks.size === row.versionCount + SPARE_PICKS) row.picks = new Map();
   row.picks.set(wanted, picked ?? null);

@@ -6,7 +6,6 @@ import { formatRef, type RemoteRef } from "./ref.ts";
 import { unpackArchive } from "./unpack.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
@@ -18,12 +17,6 @@ export async function download(
   options: SourceOptions,
 ): Promise<void> {
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-  if (!Number.isInteger(timeoutMs) || timeoutMs < 1 || timeoutMs > MAX_TIMEOUT_MS) {
-    throw new RegistryError(
-      "invalid_query",
-      `sources.timeoutMs must be a positive integer, not ${quote(timeoutMs)}.`,
-    );
-  }
   const request = archiveRequest(ref, useTokens, options);
   const signal = AbortSignal.timeout(timeoutMs);
   const failure = (problem: string) => `${quote(formatRef(ref))} cannot be downloaded: ${problem}.`;

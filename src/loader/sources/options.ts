@@ -1,3 +1,5 @@
+import { delayMs, type FieldsOf, fields, flag, optional, text } from "../../core/schema.ts";
+
 /** Where sources come from, and what a tenant's registration may use. */
 export interface SourceOptions {
   /** Lets a registration into a tenant or user read the host's disk. Default `false`. */
@@ -18,3 +20,13 @@ export interface SourceOptions {
   /** The time allowed for downloading and unpacking one source. Default 120,000. */
   timeoutMs?: number;
 }
+
+export const SOURCE_OPTIONS = fields({
+  ownersMayUseLocal: optional(flag),
+  ownersMayUseTokens: optional(flag),
+  githubApiUrl: optional(text),
+  githubCodeloadUrl: optional(text),
+  gitlabUrl: optional(text),
+  bitbucketUrl: optional(text),
+  timeoutMs: optional(delayMs),
+} satisfies FieldsOf<SourceOptions>);

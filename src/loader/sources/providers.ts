@@ -18,8 +18,8 @@ export const TOKEN_VARIABLES: Record<Provider, string> = {
 export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: SourceOptions): ArchiveRequest {
   const { env } = process;
   const secret = (name: string) => (useTokens ? readSecret(name) : undefined);
-  const revision = ref.revision ?? "HEAD";
-  const revisionPath = revision.split("/").map(encodeURIComponent).join("/");
+  const gitRef = ref.gitRef ?? "HEAD";
+  const gitRefPath = gitRef.split("/").map(encodeURIComponent).join("/");
 
   if (ref.scheme === "github") {
     const token = secret("W6W_GITHUB_TOKEN") ?? secret("GITHUB_TOKEN");
@@ -30,16 +30,12 @@ export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: Sour
     if (!viaApi) {
       const base = codeload ?? "https://codeload.github.com";
       return {
-        url: under(base, "GitHub", `${ref.repository}/tar.gz/${revisionPath}`),
+        url: under(base, "GitHub", `${ref.repository}/tar.gz/${gitRefPath}`),
         credential: undefined,
       };
     }
     return {
-      url: under(
-        api ?? "https://api.github.com",
-        "GitHub",
-        `repos/${ref.repository}/tarball/${revisionPath}`,
-      ),
+      url: under(api ?? "https://api.github.com", "GitHub", `repos/${ref.repository}/tarball/${gitRefPath}`),
       credential: token ? ["authorization", `Bearer ${token}`] : undefined,
     };
   }
@@ -53,14 +49,14 @@ export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: Sour
       "GitLab",
       `api/v4/projects/${encodeURIComponent(ref.repository)}/repository/archive.tar.gz`,
     );
-    if (revision !== "HEAD") url.searchParams.set("sha", revision);
+    if (gitRef !== "HEAD") url.searchParams.set("sha", gitRef);
     return { url, credential: token ? ["private-token", token] : undefined };
   }
 
   const [user, token] = [secret("W6W_BITBUCKET_USER"), secret("W6W_BITBUCKET_TOKEN")];
   const base = options.bitbucketUrl ?? (env.HOTSHELF_BITBUCKET_URL || "https://bitbucket.org");
   return {
-    url: under(base, "Bitbucket", `${ref.repository}/get/${revisionPath}.tar.gz`),
+    url: under(base, "Bitbucket", `${ref.repository}/get/${gitRefPath}.tar.gz`),
     credential: user && token ? ["authorization", `Basic ${btoa(`${user}:${token}`)}`] : undefined,
   };
 }

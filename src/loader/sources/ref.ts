@@ -8,7 +8,7 @@ export interface RemoteRef {
   /** `owner/repo`; on GitLab, `group/subgroup/repo` too. */
   repository: string;
   /** A branch, tag or commit. */
-  revision: string | undefined;
+  gitRef: string | undefined;
   subPath: string;
 }
 
@@ -26,7 +26,7 @@ const MAX_REF_LENGTH = 4096;
 const SCHEME = /^([a-z][a-z0-9+.-]*):/;
 const NAME = /^(?!\.+$)[\w.-]+$/;
 /** What git forbids in a ref's name, as far as it matters here. It also keeps a password out of a ref. */
-const REVISION_SEGMENT = /^(?!\.\.?$)[^\s~^:?*[\\]+$/;
+const GIT_REF_SEGMENT = /^(?!\.\.?$)[^\s~^:?*[\\]+$/;
 const FORMS = "a folder, github:owner/repo, gitlab:group/repo or bitbucket:owner/repo";
 
 export function isLocalRef(ref: string): boolean {
@@ -53,21 +53,21 @@ export function parseRef(ref: unknown): SourceRef {
   if (!provider) throw badRef(ref, `the scheme ${quote(scheme)} is not supported. Give ${FORMS}`);
 
   const nested = provider === "gitlab";
-  const [repository, revision] = splitAt(rest, nested ? rest.lastIndexOf("@") : rest.indexOf("@"));
+  const [repository, gitRef] = splitAt(rest, nested ? rest.lastIndexOf("@") : rest.indexOf("@"));
   const names = repository.split("/");
   if (names.length < 2 || (names.length > 2 && !nested) || !names.every((name) => NAME.test(name))) {
     throw badRef(ref, `expected ${provider}:${nested ? "group" : "owner"}/repo[@ref][#sub/path]`);
   }
-  if (revision?.split("/").some((segment) => !REVISION_SEGMENT.test(segment))) {
+  if (gitRef?.split("/").some((segment) => !GIT_REF_SEGMENT.test(segment))) {
     throw badRef(ref, 'what follows "@" is not a branch, tag or commit');
   }
-  return { scheme: provider, repository, revision, subPath };
+  return { scheme: provider, repository, gitRef, subPath };
 }
 
 export function formatRef(ref: SourceRef): string {
   const subPath = ref.subPath && `#${ref.subPath}`;
   if (ref.scheme === "file") return `${ref.bare ? "" : "file:"}${ref.path}${subPath}`;
-  return `${ref.scheme}:${ref.repository}${ref.revision ? `@${ref.revision}` : ""}${subPath}`;
+  return `${ref.scheme}:${ref.repository}${ref.gitRef ? `@${ref.gitRef}` : ""}${subPath}`;
 }
 
 function splitAt(text: string, index: number): [string, string?] {

@@ -91,15 +91,18 @@ export async function bundleApp(input: BundleInput): Promise<{ bundle: string; s
 }
 
 /** A place in a bundle. Both numbers start at 1. */
-export interface Position {
+export interface BundleLocation {
   line: number;
   column: number;
 }
 
 /** The `file:line` behind a place in the bundle. Only a failure pays for a source map. */
-export async function locateInSource(input: BundleInput, position?: Position): Promise<string | undefined> {
-  if (!position) return undefined;
+export async function locateInSource(
+  input: BundleInput,
+  location?: BundleLocation,
+): Promise<string | undefined> {
+  if (!location) return undefined;
   const { output } = await runBundler(input, "external");
-  const origin = new SourceMap(JSON.parse(output.text)).findEntry(position.line - 1, position.column - 1);
+  const origin = new SourceMap(JSON.parse(output.text)).findEntry(location.line - 1, location.column - 1);
   return "originalSource" in origin ? placeName(origin.originalSource, origin.originalLine + 1) : undefined;
 }

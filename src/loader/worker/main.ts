@@ -1,12 +1,12 @@
 // The entry point of a loader thread: folder → manifest → bundle → description.
 import { parentPort } from "node:worker_threads";
-import { messageOf, quote } from "../../core/errors.ts";
-import { copyJson, JsonError } from "../../core/json.ts";
+import { messageOf, quote, type Refuse } from "../../core/errors.ts";
+import { sha256 } from "../../core/hash.ts";
+import { copyJson } from "../../core/json.ts";
 import { find, findInside, relativeName, SourceProblem } from "../files.ts";
 import { MAX_DESCRIBE_MS, MAX_DESCRIPTION_BYTES } from "../limits.ts";
 import { describeApp, storedCodeOf } from "../loaded-app.ts";
-import { sha256 } from "../sha256.ts";
-import type { AppFolder, StoredCode } from "../types.ts";
+import type { AppFolder, LoadedApp, StoredCode } from "../types.ts";
 import { bundleApp, locateInSource, stopBundler } from "./bundle.ts";
 import { defineApp } from "./definitions.ts";
 import { readPackage } from "./manifest.ts";
@@ -28,23 +28,23 @@ async function buildApp(folder: AppFolder): Promise<BuiltApp> {
   const { manifest, entry } = readPackage(folder);
   const input = { ...folder, entry, deadline };
   const { bundle, sourceDigest } = await bundleApp(input);
+  let app: LoadedApp;
   try {
     const exported = await evaluateBundle(bundle, deadline);
-    const app = defineApp(manifest, exported, { kind: "exec", code: bundle, sha256: sha256(bundle) });
-    return {
-      description: copyJson(describeApp(app), MAX_DESCRIPTION_BYTES),
-      code: storedCodeOf(app, sourceDigest) as StoredCode,
-    };
+    app = defineApp(manifest, exported, { kind: "exec", code: bundle, sha256: sha256(bundle) });
   } catch (error) {
-    if (error instanceof JsonError) {
-      throw new SourceProblem(`its description is refused, as ${error.explain()}`, error.overLimit);
-    }
-    const place = error instanceof AppThrew ? await locateInSource(input, error.position) : undefined;
+    const place = error instanceof AppThrew ? await locateInSource(input, error.location) : undefined;
     throw new SourceProblem(
       `${place ?? quote(entry)}: ${messageOf(error)}`,
       error instanceof SourceProblem && error.overLimit,
     );
   }
+  const refuse: Refuse = (problem, overLimit) =>
+    new SourceProblem(`its description is refused, as ${problem}`, overLimit);
+  return {
+    description: copyJson(describeApp(app), MAX_DESCRIPTION_BYTES, refuse),
+    code: storedCodeOf(app, sourceDigest) as StoredCode,
+  };
 }
 
 function reply(message: WorkerReply): void {

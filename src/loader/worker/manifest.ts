@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "../../core/errors.ts";
-import { isRecord } from "../../core/json.ts";
+import { isRecord, withoutNulls } from "../../core/json.ts";
 import { readJsonObject, relativeName, SourceProblem, unreadable } from "../files.ts";
 import type { AppFolder, AppManifest } from "../types.ts";
 
@@ -76,7 +76,7 @@ function manifestFromPackage(pkg: Fields, w6w: Fields): Fields {
     bugs: w6w.bugs ?? urlOf(pkg.bugs),
     ...Object.fromEntries(OPTIONAL_FIELDS.map((field) => [field, w6w[field]])),
   };
-  return Object.fromEntries(Object.entries(manifest).filter(([, value]) => value !== null));
+  return withoutNulls(manifest);
 }
 
 /** npm's `Name <email> (url)`. */

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
 import type { Loader, Plugin } from "esbuild";
 import { messageOf, quote } from "../../core/errors.ts";
+import { sha256 } from "../../core/hash.ts";
 import { type Found, findInside, readText, relativeName, SourceProblem } from "../files.ts";
 import { MAX_INPUT_BYTES, MIB } from "../limits.ts";
 import type { AppFolder } from "../types.ts";
@@ -70,12 +70,11 @@ export class Modules {
   /** Hex sha-256 of the paths and text of the modules served so far, whatever order they came in. */
   digest(): string {
     const [entry, ...imported] = this.#texts.keys();
-    const hash = createHash("sha256");
-    for (const name of [entry as string, ...imported.sort()]) {
+    const framed = [entry as string, ...imported.sort()].map((name) => {
       const text = this.#texts.get(name) as string;
-      hash.update(`${name}\0${text.length}\0`).update(text);
-    }
-    return hash.digest("hex");
+      return `${name}\0${text.length}\0${text}`;
+    });
+    return sha256(framed.join(""));
   }
 
   #import(importer: string, specifier: string): string {

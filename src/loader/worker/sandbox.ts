@@ -11,7 +11,7 @@ import {
 import { messageOf } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
 import { MAX_DESCRIPTION_BYTES, MAX_SANDBOX_BYTES, MIB, TOO_SLOW } from "../limits.ts";
-import type { Position } from "./bundle.ts";
+import type { BundleLocation } from "./bundle.ts";
 import type { Exported } from "./definitions.ts";
 import { PART_SOURCES, PRELUDE } from "./guest/prelude.ts";
 import { answerGuest, Unsupported } from "./host-calls.ts";
@@ -49,14 +49,14 @@ class BoundedMemory extends WebAssembly.Memory {
   }
 }
 
-/** An app's code failed at `position` of its bundle. */
+/** An app's code failed at `location` of its bundle. */
 export class AppThrew extends SourceProblem {
-  readonly position: Position | undefined;
+  readonly location: BundleLocation | undefined;
 
   constructor(problem: string, stack: string) {
     super(problem.slice(0, MAX_MESSAGE_LENGTH));
     const frame = BUNDLE_FRAME.exec(stack);
-    this.position = frame ? { line: Number(frame[1]), column: Number(frame[2]) } : undefined;
+    this.location = frame ? { line: Number(frame[1]), column: Number(frame[2]) } : undefined;
   }
 }
 

@@ -1,6 +1,6 @@
 import { isAppId } from "../../apps/model/lifecycle.ts";
 import type { Row } from "../../apps/model/row.ts";
-import { canSee, type View, visibleKeys } from "../../apps/model/scope.ts";
+import { canSee, type Viewer, visibleKeys } from "../../apps/model/viewer.ts";
 import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
 import { selectAmong } from "../../apps/query/paging.ts";
 import { matches, type Query } from "../../apps/query/query.ts";
@@ -8,10 +8,10 @@ import { Tally } from "../../apps/query/tally.ts";
 import type { RowSource } from "../../apps/store/backend.ts";
 import { ChangeFeed } from "../../apps/store/change-feed.ts";
 import type { VersionRef } from "../../apps/types.ts";
-import { cacheSettings } from "../cache-options.ts";
 import type { Connection } from "../connection.ts";
 import { damaged } from "../errors.ts";
 import { Follower } from "../follower.ts";
+import { parseStoreOptions } from "../options.ts";
 import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
 import { decodeChange } from "./records.ts";
 import { watchStartUs } from "./watch-start.ts";
@@ -70,9 +70,9 @@ export class DirectSource implements RowSource {
     return tally;
   }
 
-  async rowWithVersions(id: string, view: View, only?: string): Promise<Row | undefined> {
+  async rowWithVersions(id: string, viewer: Viewer, only?: string): Promise<Row | undefined> {
     const row = isAppId(id) ? await this.#fetcher.rowWithVersions(id, only) : undefined;
-    return row && canSee(view, row) ? row : undefined;
+    return row && canSee(viewer, row) ? row : undefined;
   }
 
   bodies(refs: readonly VersionRef[]) {
@@ -99,7 +99,7 @@ export class DirectSource implements RowSource {
   }
 
   #startFollower(): Follower {
-    const follower = new Follower(this.#connection, cacheSettings({ cache: false }), {
+    const follower = new Follower(this.#connection, parseStoreOptions({ cache: false }), {
       apply: (records) => {
         for (const change of records.map(decodeChange)) this.#feed.publish(change);
       },
@@ -114,8 +114,8 @@ export class DirectSource implements RowSource {
   }
 
   /** The rows of the caller's scopes in slices, each cut where the first scope ran out of fetched rows. */
-  async *#scan({ view, visibility }: Query, order: Order, after: string | undefined, limit: number) {
-    const scopes = visibleKeys(view);
+  async *#scan({ viewer, visibility }: Query, order: Order, after: string | undefined, limit: number) {
+    const scopes = visibleKeys(viewer);
     const position = (row: Row) => positionOf(row, order.byName);
     for (;;) {
       const { ranges } = await this.#fetcher.ranges(scopes, order, after, limit);

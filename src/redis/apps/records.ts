@@ -1,10 +1,10 @@
-import { hash } from "node:crypto";
 import { classification } from "../../apps/model/lifecycle.ts";
 import { type Release, Row, releaseOf } from "../../apps/model/row.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
 import { VersionTable } from "../../apps/model/version-table.ts";
 import type { Change } from "../../apps/store/change-feed.ts";
 import type { AppVersion, ChangeType, VersionRef } from "../../apps/types.ts";
+import { sha1 } from "../../core/hash.ts";
 import type { LogRecord } from "../change-log.ts";
 import { decode, encode } from "../codec.ts";
 import { damaged } from "../errors.ts";
@@ -17,7 +17,7 @@ const RELEASE_FIELDS = 4;
 const NEWLINE = 10;
 
 function sealOf(content: Buffer): string {
-  return hash("sha1", content, "hex").slice(0, SEAL_LENGTH);
+  return sha1(content).slice(0, SEAL_LENGTH);
 }
 
 export function encodeVersionRecord(body: AppVersion, writeId: string): Buffer {

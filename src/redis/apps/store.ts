@@ -1,6 +1,6 @@
 import { CatalogStore } from "../../apps/store/catalog-store.ts";
-import { cacheSettings, type RedisStoreOptions } from "../cache-options.ts";
 import { Connection } from "../connection.ts";
+import { parseStoreOptions, type RedisStoreOptions } from "../options.ts";
 import { DirectSource } from "./direct-source.ts";
 import { Mirror } from "./mirror.ts";
 import { verifyApps } from "./verify.ts";
@@ -12,9 +12,9 @@ export class RedisDataStore extends CatalogStore {
 
   /** Resolves once the server is checked and, unless `cache` is false, the mirror is built. */
   static async connect(options: RedisStoreOptions = {}): Promise<RedisDataStore> {
-    const cache = cacheSettings(options);
-    const connection = await Connection.open(options, "apps");
-    if (options.cache === false) return new RedisDataStore(connection, new DirectSource(connection));
+    const cache = parseStoreOptions(options);
+    const connection = await Connection.open(cache, "apps");
+    if (!cache.cached) return new RedisDataStore(connection, new DirectSource(connection));
     const mirror = new Mirror(connection, cache);
     try {
       await mirror.follower.start();

@@ -5,7 +5,7 @@ import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
 import type { VersionRef } from "../../apps/types.ts";
 import { printable, quote } from "../../core/errors.ts";
-import { sha256 } from "../../loader/sha256.ts";
+import { sha256 } from "../../core/hash.ts";
 import { ChangeLog, Diverged } from "../change-log.ts";
 import type { Connection } from "../connection.ts";
 import { Damage, unavailable } from "../errors.ts";

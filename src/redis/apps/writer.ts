@@ -2,8 +2,9 @@ import type { Refusal } from "../../apps/model/errors.ts";
 import { classification, isAppId, type OverlayChanges } from "../../apps/model/lifecycle.ts";
 import type { NewVersion, RowSource, RowWriter } from "../../apps/store/backend.ts";
 import { lostBody } from "../../apps/store/cold-reader.ts";
+import { randomId } from "../../core/random-id.ts";
 import { encode } from "../codec.ts";
-import { type Connection, newId } from "../connection.ts";
+import type { Connection } from "../connection.ts";
 import type { Argument, ScriptName } from "../scripts.ts";
 import { appKeys } from "./keys.ts";
 import { encodeVersionRecord } from "./records.ts";
@@ -23,7 +24,7 @@ export class RedisWriter implements RowWriter {
 
   async put({ version: body, code, scope, promote, mustExist }: NewVersion) {
     const { id, version } = body;
-    const writeId = newId();
+    const writeId = randomId();
     const records = [encodeVersionRecord(body, writeId), encode(body), code ? encode([writeId, code]) : ""];
     // The version that made this a no-op may be removed before its body is read. Then the write is due after all.
     for (let gone: string | undefined; ; ) {

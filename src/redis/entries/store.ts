@@ -9,12 +9,12 @@ import {
   type StoredRecord,
 } from "../../entries/store.ts";
 import { verifyHistory } from "../../entries/verify.ts";
-import { type CacheOptions, cacheSettings, type RedisStoreOptions } from "../cache-options.ts";
 import type { LogRecord } from "../change-log.ts";
 import { decode, encode } from "../codec.ts";
 import { Connection } from "../connection.ts";
 import { damaged } from "../errors.ts";
 import { Follower } from "../follower.ts";
+import { type CacheOptions, parseStoreOptions, type RedisStoreOptions } from "../options.ts";
 import type { Argument, Position } from "../scripts.ts";
 
 /**
@@ -32,8 +32,8 @@ export class RedisEntryStore implements EntryStore {
   static async connect(options: RedisStoreOptions = {}): Promise<RedisEntryStore> {
     let store: RedisEntryStore | undefined;
     try {
-      const cache = cacheSettings(options);
-      store = new RedisEntryStore(await Connection.open(options, "entries"), cache);
+      const cache = parseStoreOptions(options);
+      store = new RedisEntryStore(await Connection.open(cache, "entries"), cache);
       await store.#follower.start();
       return store;
     } catch (error) {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
+import { sha256 } from "../../core/hash.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { needing } from "../case.ts";
 import { APP, appVersion, FRESH, put, putVersions, refused } from "../fixtures.ts";
@@ -8,8 +8,8 @@ const test = needing("code");
 const testValidation = needing("code", "validation");
 
 function codeOf(bundle: string): StoredCode {
-  const sha256 = createHash("sha256").update(bundle).digest("hex");
-  return { bundle, sha256, sourceDigest: sha256, authHooks: [], triggerHooks: [], checkHasHook: [] };
+  const digest = sha256(bundle);
+  return { bundle, sha256: digest, sourceDigest: digest, authHooks: [], triggerHooks: [], checkHasHook: [] };
 }
 
 const FIRST = codeOf('export default { note: "é😀" };');

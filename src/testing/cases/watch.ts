@@ -90,6 +90,14 @@ export const watchCases = [
     );
   }),
 
+  testOwners("isolated: no event tells of a global app that the policy hides", async ({ store }) => {
+    const watcher = store.watch({ caller: ACME, policy: { blocked: [APP, "app.acme"] } });
+    await put(store, APP);
+    await put(store, "app.acme", "1.0.0", { owner: ACME });
+    await put(store, OTHER);
+    assert.deepEqual(await eventsOf(watcher), ["registered app.acme"]);
+  }),
+
   testOwners(
     "isolated: no event tells of an app out of scope, not even its removal",
     async ({ store, replica }) => {

@@ -1,0 +1,87 @@
+import { quote } from "../core/errors.ts";
+import { keys, parse, type Schema } from "../core/schema.ts";
+import { type ListQuery, MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts } from "../index.ts";
+import { HttpError } from "./errors.ts";
+
+type QueryString = Partial<Record<string, string>>;
+
+export const APP_PARAMETERS = keys("fresh");
+/** The last four are the SDK's. */
+export const LIST_PARAMETERS = keys(
+  "q",
+  "category",
+  "interface",
+  "maturity",
+  "visibility",
+  "ids",
+  "sort",
+  "limit",
+  "cursor",
+  "fresh",
+  "snapshot",
+  "offset",
+  "managed",
+  "compact",
+);
+
+/** A form sends its empty fields too, so they count as absent. Only `ids=` means something: the empty set. */
+export function parseQueryString(schema: Schema, url: string): QueryString {
+  const start = url.indexOf("?");
+  if (start < 0) return {};
+  const parameters: QueryString = Object.create(null);
+  for (const [name, value] of new URLSearchParams(url.slice(start))) {
+    if (name in parameters) {
+      throw new HttpError(
+        "invalid_query",
+        `Give ${quote(name)} once. Only ids and visibility take several, with commas.`,
+      );
+    }
+    parameters[name] = value || (name === "ids" ? "" : undefined);
+  }
+  return parse(schema, parameters, "The query string") as QueryString;
+}
+
+export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): ReadOpts {
+  if (fresh === "false" || fresh === "0") return scope;
+  if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
+  throw new HttpError("invalid_query", `fresh must be true or false, but is ${quote(fresh)}.`);
+}
+
+/** Gives the parameters their types. The registry checks the values. */
+export function listQueryOf(parameters: QueryString): ListQuery {
+  const { q, category, maturity, visibility, ids, sort, limit, cursor } = parameters;
+  refuseUnsupported(parameters);
+  if (limit && !/^-?\d+$/.test(limit)) {
+    throw new HttpError("invalid_query", `limit must be a whole number, but is ${quote(limit)}.`);
+  }
+  return {
+    q,
+    category,
+    interface: parameters.interface,
+    maturity,
+    visibility: visibility?.split(","),
+    ids: ids === undefined ? undefined : parseIds(ids),
+    sort,
+    limit: limit && Number(limit),
+    cursor,
+  } as ListQuery;
+}
+
+function parseIds(list: string): string[] {
+  const ids = new Set(list.split(",").map((id) => id.trim()));
+  ids.delete("");
+  if (ids.size <= MAX_IDS_PER_QUERY) return [...ids];
+  throw new HttpError("too_many_ids", `Ask for at most ${MAX_IDS_PER_QUERY} ids at once, not ${ids.size}.`);
+}
+
+/** Ignoring one of these would answer another question than the one asked. */
+function refuseUnsupported({ snapshot, cursor, offset = "0", managed = "false" }: QueryString): void {
+  if (snapshot) {
+    const code = cursor ? "invalid_cursor" : "unknown_snapshot";
+    throw new HttpError(code, "This server keeps no frozen listings. Page with cursor alone.");
+  }
+  if (offset !== "0") throw new HttpError("invalid_query", "Page with cursor, not with offset.");
+  if (managed !== "false") {
+    throw new HttpError("invalid_query", "This server has no accounts, so it cannot filter by managed.");
+  }
+}
