@@ -1,21 +1,21 @@
 -- check-access: name the commands that writes need and this user may not run, so that no write is
 -- refused halfway. Each attempt is malformed or a no-op: Redis checks access before arguments.
--- KEYS   1 head   2 change log
--- Reply  {"ok", head, denied commands…}
---- @include head
-head = redis.call('GET', HEAD)
+-- KEYS   1 tip   2 change log
+-- Reply  {"ok", tip, denied commands…}
+--- @include tip
+tip = redis.call('GET', TIP)
 local attempts = {
   { 'XADD', LOG, 'no id', '-', '-' },
-  { 'HSET', HEAD, '-', '-', '-' },
-  { 'SET', HEAD, '-', 'no option' },
-  { 'HGET', HEAD, '-' },
-  { 'HDEL', HEAD, '-' },
-  { 'ZADD', HEAD, 'no score', '-' },
-  { 'ZREM', HEAD, '-' },
-  { 'ZREMRANGEBYRANK', HEAD, 'no rank', '-' },
-  { 'ZLEXCOUNT', HEAD, '+', '-' },
-  { 'ZRANGEBYLEX', HEAD, '+', '-' },
-  { 'ZREVRANGEBYLEX', HEAD, '-', '+' },
+  { 'HSET', TIP, '-', '-', '-' },
+  { 'SET', TIP, '-', 'no option' },
+  { 'HGET', TIP, '-' },
+  { 'HDEL', TIP, '-' },
+  { 'ZADD', TIP, 'no score', '-' },
+  { 'ZREM', TIP, '-' },
+  { 'ZREMRANGEBYRANK', TIP, 'no rank', '-' },
+  { 'ZLEXCOUNT', TIP, '+', '-' },
+  { 'ZRANGEBYLEX', TIP, '+', '-' },
+  { 'ZREVRANGEBYLEX', TIP, '-', '+' },
 }
 local denied = {}
 for _, attempt in ipairs(attempts) do

@@ -1,5 +1,5 @@
 -- entries-attach: store one slice of a checkpoint, unless its version has gone in a flush or a restore.
--- KEYS   1 head   2 change log   3 results   4 records (hash)
+-- KEYS   1 tip   2 change log   3 results   4 records (hash)
 -- ARGV   3 name of the version's record   4 name   5 record
 -- Reply  {"ok"}
 -- Log    nothing: a checkpoint changes no answer

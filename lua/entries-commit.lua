@@ -1,5 +1,5 @@
 -- entries-commit: compare the entry registry's head, and replace it together with new records.
--- KEYS   1 head   2 change log   3 results   4 records (hash)
+-- KEYS   1 tip   2 change log   3 results   4 records (hash)
 -- ARGV   3 stamp that the head must have   4 new stamp   5 new head   6 "1" to pass on a full server
 --        7… name, record pairs
 -- Reply  {"ok"} | {"moved"}

@@ -1,7 +1,7 @@
 -- entries-read: give named records, stopping once the reply is long enough.
--- KEYS   1 head   2 change log   3 records (hash)
+-- KEYS   1 tip   2 change log   3 records (hash)
 -- ARGV   1… names
--- Reply  {"ok", head, records of the first names}; a missing record is null
+-- Reply  {"ok", tip, records of the first names}; a missing record is null
 -- Cost   256 KiB and one record at most
 --- @include read
 local RECORDS = KEYS[3]

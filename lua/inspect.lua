@@ -1,7 +1,7 @@
--- inspect: give the head, and what the server that holds this registry says about itself.
--- KEYS   1 head   2 change log
+-- inspect: give the tip, and what the server that holds this registry says about itself.
+-- KEYS   1 tip   2 change log
 -- ARGV   1… INFO sections
--- Reply  {"ok", head, text of each section}; a section that is denied is empty
+-- Reply  {"ok", tip, text of each section}; a section that is denied is empty
 --- @include read
 check_keys()
 read_clock()

@@ -1,7 +1,7 @@
 -- patch-overlay: set or clear fields of one app's overlay.
 -- KEYS   see includes/app-write
 -- ARGV   3 app id   4 caller's scope key   5… field, value pairs; an empty value clears
--- Reply  {"ok", head, maturity, visibility, successor} | {"unknown_app"} | {"forbidden"}
+-- Reply  {"ok", tip, maturity, visibility, successor} | {"unknown_app"} | {"forbidden"}
 -- Log    one "overlay" record if a field changed
 --- @include app-write
 return write_once(APP_KEY_TYPES, function()

@@ -1,7 +1,7 @@
 -- remove: remove one version, or a whole app. Works on a full server.
 -- KEYS   see includes/app-write
 -- ARGV   3 app id   4 caller's scope key   5 version, or empty for all
--- Reply  {"ok", head, versions removed, "1" if some wait for sweep.lua}
+-- Reply  {"ok", tip, versions removed, "1" if some wait for sweep.lua}
 --        | {"unknown_app"} | {"forbidden"} | {"unknown_version"} | {"no_versions_remaining"}
 -- Log    one "removed" record on "ok", with an empty row if the app is gone
 -- Cost   an app is gone at once, however many versions it has; their space is freed in slices
@@ -12,29 +12,30 @@ local function remove_app(row)
   redis.call('HDEL', ROWS, id)
   move(BY_NAME, row, row.latest.name_key, nil)
   move(BY_RECENCY, row, row.updated_at, nil)
-  redis.call('ZADD', TO_SWEEP, 0, family_of(row))
+  redis.call('ZADD', TO_SWEEP, 0, version_prefix(row))
   return 'ok', row.version_count, sweep()
 end
 
-local function highest_release_but(family, member)
-  local top = redis.call('ZREVRANGEBYLEX', VERSION_ORDER, '(' .. family .. '\255', '[' .. family, 'LIMIT', 0, 2)
-  local version = version_of(top[top[1] == member and 2 or 1] or '')
-  local _, release = parse_version_record(redis.call('HGET', VERSIONS, family .. (version or '')), id, version)
-  return release
+local function highest_header_but(prefix, member)
+  local first, last = version_range(prefix)
+  local top = redis.call('ZREVRANGEBYLEX', VERSION_ORDER, last, first, 'LIMIT', 0, 2)
+  local version = parse_version_member(top[top[1] == member and 2 or 1] or '')
+  local _, header = parse_version_record(redis.call('HGET', VERSIONS, version_field(prefix, version)), id, version)
+  return header
 end
 
 local function remove_version(row, version)
-  local family = family_of(row)
-  local record = redis.call('HGET', VERSIONS, family .. version)
+  local prefix = version_prefix(row)
+  local record = redis.call('HGET', VERSIONS, version_field(prefix, version))
   if not record then return 'unknown_version' end
   if row.version_count == '1' then return 'no_versions_remaining' end
 
-  local _, release = parse_version_record(record, id, version)
-  local member = order_member(row, release)
-  local latest = row.latest.version == version and highest_release_but(family, member) or row.latest
+  local _, header = parse_version_record(record, id, version)
+  local member = version_member(row, header)
+  local latest = row.latest.version == version and highest_header_but(prefix, member) or row.latest
   row.version_count = digits(row.version_count - 1)
   save_row('removed', row, latest)
-  delete_version(family, member)
+  delete_version(prefix, member)
   return 'ok', '1', sweep()
 end
 

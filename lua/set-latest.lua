@@ -9,9 +9,9 @@ return write_once(APP_KEY_TYPES, function()
   if not row then return refusal end
   if row.latest.version == ARGV[5] then return 'ok' end
 
-  local record = redis.call('HGET', VERSIONS, family_of(row) .. ARGV[5])
+  local record = redis.call('HGET', VERSIONS, version_field(version_prefix(row), ARGV[5]))
   if not record then return 'unknown_version' end
-  local _, release = parse_version_record(record, id, ARGV[5])
-  save_row('latest', row, release)
+  local _, header = parse_version_record(record, id, ARGV[5])
+  save_row('latest', row, header)
   return 'ok'
 end)

@@ -1,6 +1,6 @@
 -- sweep: free a slice of the versions that remove.lua left behind. No reader can reach them any more.
 -- KEYS   see includes/app-write
--- Reply  {"ok", head, "1" while more remain}
+-- Reply  {"ok", tip, "1" while more remain}
 -- Log    none
 --- @include app-sweep
 return write_once(APP_KEY_TYPES, function()

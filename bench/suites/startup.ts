@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 // The baseline decodes and indexes with the package's own code, so that only the way of reading differs.
-import { LocalIndex } from "../../dist/apps/query/local-index.js";
-import { decodeRow } from "../../dist/redis/apps/records.js";
+import { LocalCatalog } from "../../dist/apps/catalog/local.js";
+import { decodeRow } from "../../dist/redis/format/apps.js";
 import { namePosition } from "../data/catalog.ts";
 import { type Context, slower } from "../harness/context.ts";
 import { startHelper } from "../harness/processes.ts";
@@ -47,14 +47,14 @@ export async function starter(context: Context) {
             redis.hmgetBuffer(`hotshelf:{${context.namespace}}:apps:rows`, ...ids.slice(start, start + 1000)),
           );
         }
-        const index = new LocalIndex();
+        const catalog = new LocalCatalog(1);
         for (const reply of replies) {
           for (const record of await reply) {
             const row = decodeRow(record);
-            index.set(row.id, row);
+            catalog.set(row.id, row);
           }
         }
-        assert.equal(index.table.size, ids.length);
+        assert.equal(catalog.stats().apps, ids.length);
       }),
   };
 }

@@ -1,17 +1,16 @@
 -- What the app registry's writes share.
 -- KEYS   4 rows (hash)   5 by name, 6 by recency (sorted sets)   7 version records (hash)
---        8 version order (sorted set)   9 bodies, 10 code (hashes)   11 families to sweep (sorted set)
+--        8 version order (sorted set)   9 bodies, 10 code (hashes)   11 version prefixes to sweep (sorted set)
 -- ARGV   3 app id   4 scope key of the owner or caller
 --- @include write
---- @include app-row
+--- @include app-format
 local ROWS, BY_NAME, BY_RECENCY, VERSIONS, VERSION_ORDER, BODIES, CODE, TO_SWEEP = unpack(KEYS, 4)
 local APP_KEY_TYPES = { 'hash', 'zset', 'zset', 'hash', 'zset', 'hash', 'hash', 'zset' }
-local UNSCOPED = '\2'
 local id, scope = ARGV[3], ARGV[4]
 
 local function read_row()
-  local sealed = redis.call('HGET', ROWS, id)
-  return sealed and parse_row(sealed, id)
+  local record = redis.call('HGET', ROWS, id)
+  return record and parse_row(record, id)
 end
 
 -- Gives the row if the caller may change it, else nil and the refusal.
@@ -23,34 +22,26 @@ local function read_own_row()
   return nil, in_scope and 'forbidden' or 'unknown_app'
 end
 
-local function order_member(row, release)
-  return family_of(row) .. release.precedence .. '\0' .. release.version .. '\0' .. release.write_id
-end
-
--- Each order holds an app twice: in its owner's range and in the unscoped range.
 local function move(order, row, old_key, new_key)
   if old_key == new_key then return end
-  if old_key then
-    local tail = '\0' .. old_key .. '\0' .. id
-    redis.call('ZREM', order, row.scope .. tail, UNSCOPED .. tail)
-  end
+  if old_key then redis.call('ZREM', order, order_members(row, old_key)) end
   if new_key then
-    local tail = '\0' .. new_key .. '\0' .. id
-    redis.call('ZADD', order, 0, row.scope .. tail, 0, UNSCOPED .. tail)
+    local own, unscoped = order_members(row, new_key)
+    redis.call('ZADD', order, 0, own, 0, unscoped)
   end
 end
 
-local function log_app_change(change, row, sealed)
-  log_change('type', change, 'id', id, 'scope', row.scope, 'at', digits(stamp), 'row', sealed)
+local function log_app_change(change, row, record)
+  log_change('type', change, 'id', id, 'scope', row.scope, 'at', digits(changed_at), 'row', record)
 end
 
--- Logs the change, stores the row with `latest` as its latest release, and moves it in both orders.
+-- Logs the change, stores the row with the header `latest`, and moves it in both orders.
 local function save_row(change, row, latest)
   local old_name_key, old_updated_at = row.latest and row.latest.name_key, row.updated_at
-  row.latest, row.updated_at = latest, digits(stamp)
-  local sealed = format_row(row)
-  log_app_change(change, row, sealed)
-  redis.call('HSET', ROWS, id, sealed)
+  row.latest, row.updated_at = latest, digits(changed_at)
+  local record = format_row(row)
+  log_app_change(change, row, record)
+  redis.call('HSET', ROWS, id, record)
   move(BY_NAME, row, old_name_key, latest.name_key)
   move(BY_RECENCY, row, old_updated_at, row.updated_at)
 end

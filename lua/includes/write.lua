@@ -2,9 +2,9 @@
 -- KEYS   3 results of recent operations (sorted set)   4… the registry's own keys
 -- ARGV   1 operation id   2 deadline on Redis's clock, 16 digits
 -- Every check comes before the first write: Redis does not undo a script that fails midway.
---- @include head
-head = redis.call('GET', HEAD)
-local revision, commit, changed_at = parse_head()
+--- @include tip
+tip = redis.call('GET', TIP)
+local revision, hash, last_changed_at = parse_tip()
 if not revision then return reply('unknown_format') end
 read_clock()
 
@@ -15,21 +15,21 @@ local LOG_LENGTH, PRUNED_AT_ONCE = 10000, 100
 local PLACEHOLDER = '~'
 
 -- Strictly after the last change, even if the clock went back.
-local stamp = math.max(now, changed_at + 1)
+local changed_at = math.max(now, last_changed_at + 1)
 
-local function save_head()
-  head = table.concat({ FORMAT, digits(revision), commit, digits(stamp) }, ' ')
-  redis.call('SET', HEAD, head)
+local function save_tip()
+  tip = format_tip(revision, hash, changed_at)
+  redis.call('SET', TIP, tip)
 end
 
--- Appends one record and moves the head. Call it before changing data: it allocates, so a full server
--- refuses the script here, whole. The commit id covers all history, so equal ids mean equal states.
+-- Appends one record and moves the tip. Call it before changing data: it allocates, so a full server
+-- refuses the script here, whole. The hash covers all history, so equal hashes mean equal states.
 local function log_change(...)
-  local previous = commit
-  revision, commit = revision + 1, redis.sha1hex(previous .. operation .. digits(stamp)):sub(1, 16)
+  local previous = hash
+  revision, hash = revision + 1, redis.sha1hex(previous .. operation .. digits(changed_at)):sub(1, 16)
   redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, digits(revision) .. '-0',
-    'previous', previous, 'commit', commit, ...)
-  save_head()
+    'previous', previous, 'commit', hash, ...)
+  save_tip()
 end
 
 -- A full server lets a script through once its first write is a delete.
@@ -38,7 +38,7 @@ local function allow_when_full()
 end
 
 local function create_keys(types)
-  save_head()
+  save_tip()
   redis.call('XADD', LOG, 'MAXLEN', 0, '0-1', PLACEHOLDER, '')
   for i = 3, #KEYS do
     if types[i] == 'hash' then redis.call('HSET', KEYS[i], PLACEHOLDER, '')
@@ -56,8 +56,8 @@ end
 local function write_once(own_types, decide)
   local types = { 'string', 'stream', 'zset', unpack(own_types) }
   for i, key in ipairs(KEYS) do
-    if redis.call('TYPE', key).ok ~= (head and types[i] or 'none') then
-      fail_damaged('the key ' .. (head and key or HEAD))
+    if redis.call('TYPE', key).ok ~= (tip and types[i] or 'none') then
+      fail_damaged('the key ' .. (tip and key or TIP))
     end
   end
 
@@ -71,7 +71,7 @@ local function write_once(own_types, decide)
   end
   if now > tonumber(deadline) then return reply('expired') end
 
-  if not head then create_keys(types) end
+  if not tip then create_keys(types) end
   local result = { decide() }
   -- Refusals are kept too: a delayed first attempt must not succeed after its repeat was refused.
   allow_when_full()

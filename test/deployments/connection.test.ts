@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { expect, it, onTestFinished } from "vitest";
-import { Connection } from "../../src/redis/connection.ts";
 import { parseStoreOptions } from "../../src/redis/options.ts";
+import { Connection } from "../../src/redis/transport/connection.ts";
 import { APP, latestOf, put, refused } from "../../src/testing/fixtures.ts";
 import { ask } from "../faults/pair.ts";
 import { openApps, proxyTo, replicated, server } from "./support.ts";
@@ -68,7 +68,7 @@ it("once: a write whose repeat is refused does not claim that it never landed", 
 });
 
 it("a connection that works through a long queue is not taken for silent", async () => {
-  const connection = await Connection.open(
+  const connection = new Connection(
     parseStoreOptions({ url: (await server()).url, timeoutMs: 4000 }),
     "apps",
   );

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { copyJson } from "../../src/core/json.ts";
-import { decode, encode } from "../../src/redis/codec.ts";
+import { decode, encode } from "../../src/redis/format/codec.ts";
 import { runNode } from "../support/index.ts";
 
 const AWKWARD = `[
@@ -22,7 +22,7 @@ test("any JSON value comes back with the same text", () => {
 
 test("awkward values also survive without msgpackr's native add-on", async () => {
   const program = `
-    import { decode, encode } from "./dist/redis/codec.js";
+    import { decode, encode } from "./dist/redis/format/codec.js";
     console.log(JSON.stringify(JSON.parse(process.env.VALUES).map((value) => decode(encode(value), "a value"))));`;
   const env = { MSGPACKR_NATIVE_ACCELERATION_DISABLED: "true", VALUES: AWKWARD };
   expect((await runNode(program, { env })).stdout.trim()).toBe(JSON.stringify(JSON.parse(AWKWARD)));

@@ -20,3 +20,8 @@ export type Refusal = keyof typeof REFUSALS;
 export function refused(code: Refusal, id: string, version?: string): RegistryError {
   return new RegistryError(code, REFUSALS[code](quote(id), quote(version)));
 }
+
+export function unlessRefused<T>(outcome: T | Refusal, id: string, version?: string): T {
+  if (typeof outcome === "string") throw refused(outcome as Refusal, id, version);
+  return outcome;
+}

@@ -16,10 +16,10 @@ import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limit
 import type { StoredCode } from "../../loader/types.ts";
 import type { AppVersion } from "../types.ts";
 import { APP_ID, CLASSIFICATION_FIELDS, NAME } from "./arguments.ts";
-import { listingOf } from "./row.ts";
+import { summaryFieldsOf } from "./row.ts";
 import { isVersion } from "./semver.ts";
 
-const MAX_LISTING_LENGTH = 32_768;
+const MAX_SUMMARY_LENGTH = 32_768;
 
 const ACTION = someFields({
   key: such(text, 'made of letters, digits and "-_.:"', (key) => /^[\w.:-]+$/.test(key)),
@@ -66,8 +66,8 @@ export function checkVersion(version: unknown): asserts version is AppVersion {
   const refuse = refuseAs("invalid_app", `The app${source} cannot be stored: `);
   parse(VERSION, version, "it", refuse);
   checkOrigin((version as AppVersion).origin);
-  if (JSON.stringify(Object.values(listingOf(version as AppVersion))).length > MAX_LISTING_LENGTH) {
-    throw refuse(`its names, categories and interface ids take over ${MAX_LISTING_LENGTH} characters`, true);
+  if (JSON.stringify(Object.values(summaryFieldsOf(version as AppVersion))).length > MAX_SUMMARY_LENGTH) {
+    throw refuse(`its names, categories and interface ids take over ${MAX_SUMMARY_LENGTH} characters`, true);
   }
 }
 

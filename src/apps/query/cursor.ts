@@ -1,8 +1,13 @@
 import { RegistryError } from "../../core/errors.ts";
 import { isSound, withLastLetter } from "../model/position.ts";
+import type { Page } from "../types.ts";
 import type { Order } from "./order.ts";
 
 const MAX_CURSOR_LENGTH = 4096;
+
+export function pageOf<T>(items: T[], nextCursor: string | undefined): Page<T> {
+  return nextCursor === undefined ? { items } : { items, nextCursor };
+}
 
 /** Sorts between `position` and the next one in `order`. */
 export function cursorAfter(order: Order, position: string): string {

@@ -1,3 +1,4 @@
+import { makePosition } from "../model/position.ts";
 import type { Row } from "../model/row.ts";
 import type { AppSort } from "../types.ts";
 
@@ -18,7 +19,7 @@ export const ORDERS: ReadonlyMap<AppSort, Order> = new Map([
 export const NAME_ORDER = ORDERS.get("name") as Order;
 
 export function positionOf(row: Row, byName: boolean): string {
-  return byName ? row.namePosition : row.recentPosition;
+  return byName ? row.namePosition : makePosition(String(row.updatedAtUs));
 }
 
 export function precedes(order: Order, a: string, b: string): boolean {

@@ -15,7 +15,7 @@ import type { Maturity, Visibility } from "../../loader/types.ts";
 import { NAME } from "../model/arguments.ts";
 import { MATURITIES, VISIBILITIES } from "../model/lifecycle.ts";
 import { DEFAULT_PAGE_SIZE, MAX_NAME_LENGTH, MAX_PAGE_SIZE } from "../model/limits.ts";
-import type { Row } from "../model/row.ts";
+import { type Row, searchTextOf } from "../model/row.ts";
 import { fold } from "../model/text.ts";
 import { canSee, type Viewer } from "../model/viewer.ts";
 import type { AppSort, SummaryQuery } from "../types.ts";
@@ -132,14 +132,14 @@ export function pageSizeOf(limit = DEFAULT_PAGE_SIZE): number {
   return Math.min(Math.max(Math.floor(limit), 1), MAX_PAGE_SIZE);
 }
 
-/** Scope and every filter but `ids`. */
-export function matches(query: Query, row: Row): boolean {
+/** Scope and every filter but `ids`. An index passes the `searchText` that it has kept. */
+export function matches(query: Query, row: Row, searchText?: string): boolean {
   return (
     (query.visibility === LISTED ? row.listed : query.visibility.includes(row.effective.visibility)) &&
     canSee(query.viewer, row) &&
     (query.maturity === undefined || row.effective.maturity === query.maturity) &&
     (query.category === undefined || row.categories.includes(query.category)) &&
     (query.interface === undefined || row.interfaces.includes(query.interface)) &&
-    (query.text === undefined || row.searchText.includes(query.text))
+    (query.text === undefined || (searchText ?? searchTextOf(row)).includes(query.text))
   );
 }

@@ -5,6 +5,10 @@ export class Tally {
   total = 0;
   readonly #categories = new Map<string, number>();
 
+  constructor(rows: readonly { categories: readonly string[] }[] = []) {
+    for (const row of rows) this.count(row);
+  }
+
   count({ categories }: { categories: readonly string[] }, change: 1 | -1 = 1): void {
     this.total += change;
     for (let index = 0; index < categories.length; index++) {

@@ -1,9 +1,9 @@
 // The optional capabilities of a store, made out of the RFC's eight methods.
 import { refused } from "../model/errors.ts";
 import { MAX_PAGE_SIZE } from "../model/limits.ts";
-import { listingOf } from "../model/row.ts";
+import { summaryFieldsOf } from "../model/row.ts";
 import { comparePrecedence, isVersion, parseRange, pickInRanges } from "../model/semver.ts";
-import { pageOf } from "../query/paging.ts";
+import { pageOf } from "../query/cursor.ts";
 import { Tally } from "../query/tally.ts";
 import type {
   AppSummary,
@@ -62,12 +62,12 @@ export async function summariesByListing(
   let cursor: string | undefined;
   do {
     const counted = await store.listLatest({ ...query, cursor, limit: MAX_PAGE_SIZE }, opts);
-    for (const { latest } of counted.items) tally.count(listingOf(latest));
+    for (const { latest } of counted.items) tally.count(summaryFieldsOf(latest));
     cursor = counted.nextCursor;
   } while (cursor !== undefined);
   return { ...page, ...tally.totals() };
 }
 
 function summaryOfApp({ latest, ...state }: RegisteredApp): AppSummary {
-  return { ...state, version: latest.version, ...listingOf(latest) };
+  return { ...state, version: latest.version, ...summaryFieldsOf(latest) };
 }

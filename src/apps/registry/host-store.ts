@@ -1,5 +1,6 @@
 import { RegistryError } from "../../core/errors.ts";
 import type { Schema } from "../../core/schema.ts";
+import { CatalogStore, requireVisible } from "../catalog/store.ts";
 import {
   LOAD_OPTS,
   parseOpts,
@@ -11,9 +12,8 @@ import {
 import { refused } from "../model/errors.ts";
 import { GLOBAL_KEY, GLOBAL_OWNER, writeRefusal, writerKey } from "../model/scope.ts";
 import { canSee, viewerOf } from "../model/viewer.ts";
-import { pageOf } from "../query/paging.ts";
+import { pageOf } from "../query/cursor.ts";
 import { checkQuery, pageSizeOf } from "../query/query.ts";
-import { CatalogStore, requireVisible } from "../store/catalog-store.ts";
 import type { ChangeEvent, DataStore, ListQuery, LoadOpts, ReadOpts, ScopeOpts } from "../types.ts";
 import { locateByReading, resolveByListing, summariesByListing, versionWithoutCode } from "./fallbacks.ts";
 

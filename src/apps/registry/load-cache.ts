@@ -1,36 +1,38 @@
 import { EpochCache } from "../../core/epoch-cache.ts";
 import type { LoadedApp } from "../../loader/types.ts";
-import { Handle } from "../model/handle.ts";
 import type { VersionRef } from "../types.ts";
 
-interface Entry {
-  readonly cache: LoadCache;
+interface CachedLoad {
+  /** When the cache last heard that it is in use. */
   epoch: number;
-  /** Absent once the entry has left the cache. */
-  answer: Promise<LoadedApp> | undefined;
+  /** Absent once it has left the cache. */
+  app: Promise<LoadedApp> | undefined;
 }
 
 /** Loaded apps, by the write that stored their version. */
 export class LoadCache {
-  readonly #entries: EpochCache<Entry>;
+  readonly #byWriteId: EpochCache<CachedLoad>;
+  /** A local catalog gives the same ref for as long as the app is unchanged, and that is quicker to look up. */
+  readonly #byRef = new WeakMap<VersionRef, CachedLoad>();
 
   constructor(maxBytes: number) {
-    this.#entries = new EpochCache(maxBytes, (entry) => {
-      entry.answer = undefined;
+    this.#byWriteId = new EpochCache(maxBytes, (load) => {
+      load.app = undefined;
     });
   }
 
   get(ref: VersionRef): Promise<LoadedApp> | undefined {
-    const noted = Handle.noteOn(ref) as Entry | undefined;
-    if (noted?.cache === this && noted.epoch === this.#entries.epoch && noted.answer) return noted.answer;
-    const entry = this.#entries.get(ref.writeId);
-    if (!entry) return undefined;
-    entry.epoch = this.#entries.epoch;
-    Handle.leaveNote(ref, entry);
-    return entry.answer;
+    const known = this.#byRef.get(ref);
+    if (known?.epoch === this.#byWriteId.epoch && known.app) return known.app;
+    const load = this.#byWriteId.get(ref.writeId);
+    if (!load) return undefined;
+    load.epoch = this.#byWriteId.epoch;
+    // A host's own store may change a ref that it has handed out.
+    if (Object.isFrozen(ref)) this.#byRef.set(ref, load);
+    return load.app;
   }
 
   set(ref: VersionRef, app: LoadedApp, bytes: number): void {
-    this.#entries.set(ref.writeId, { cache: this, epoch: -1, answer: Promise.resolve(app) }, bytes);
+    this.#byWriteId.set(ref.writeId, { epoch: -1, app: Promise.resolve(app) }, bytes);
   }
 }

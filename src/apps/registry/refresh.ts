@@ -1,9 +1,9 @@
 import { quote, RegistryError } from "../../core/errors.ts";
+import { requireVisible } from "../catalog/store.ts";
 import { parseOpts, REFRESH_OPTS } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
 import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
 import { bumpVersion, comparePrecedence } from "../model/semver.ts";
-import { requireVisible } from "../store/catalog-store.ts";
 import type { AppVersion, DataStore, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
 import { checkSameApp, type Importer, renumbered, sameContent } from "./importer.ts";
 import { storeVersion } from "./register.ts";

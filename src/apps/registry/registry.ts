@@ -13,11 +13,11 @@ import {
 } from "../../core/schema.ts";
 import { SOURCE_OPTIONS, type SourceOptions } from "../../loader/sources/options.ts";
 import type { LoadedApp, Maturity, Visibility } from "../../loader/types.ts";
+import { MemoryDataStore } from "../catalog/memory.ts";
 import { PACK_OPTS, parseOpts, REGISTER_OPTS } from "../model/arguments.ts";
 import type { OverlayField } from "../model/lifecycle.ts";
 import { GLOBAL_KEY, mayUseHostCapabilities, ownerKey } from "../model/scope.ts";
 import { checkOrigin } from "../model/validate.ts";
-import { MemoryDataStore } from "../store/memory.ts";
 import type {
   AppVersion,
   ChangeEvent,

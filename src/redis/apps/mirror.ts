@@ -1,147 +1,149 @@
+import type { Backend } from "../../apps/catalog/backend.ts";
+import { ChangeFeed } from "../../apps/catalog/change-feed.ts";
+import { LocalCatalog } from "../../apps/catalog/local.ts";
+import type { Found } from "../../apps/catalog/tier.ts";
 import type { Row } from "../../apps/model/row.ts";
 import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
-import { LocalIndex } from "../../apps/query/local-index.ts";
+import type { Viewer } from "../../apps/model/viewer.ts";
 import { NAME_ORDER } from "../../apps/query/order.ts";
-import type { RowSource } from "../../apps/store/backend.ts";
-import { ChangeFeed } from "../../apps/store/change-feed.ts";
-import type { LocalCatalog } from "../../apps/store/local-catalog.ts";
-import { LocalSource } from "../../apps/store/local-source.ts";
-import type { VersionRef } from "../../apps/types.ts";
+import type { AppVersion, VersionRef } from "../../apps/types.ts";
+import { deepFreeze } from "../../core/json.ts";
 import { forEachPaced } from "../../core/pacer.ts";
-import type { ChangeLog, LogRecord } from "../change-log.ts";
-import type { Connection } from "../connection.ts";
-import { damaged } from "../errors.ts";
-import { Follower, type Mirrored } from "../follower.ts";
-import type { Lease } from "../lease.ts";
-import type { CacheOptions } from "../options.ts";
-import type { Position } from "../scripts.ts";
-import { BodyCache } from "./body-cache.ts";
-import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
-import { decodeChange } from "./records.ts";
+import { Damage } from "../errors.ts";
+import { decodeChange } from "../format/apps.ts";
+import type { LogPoint, LogRecord } from "../format/log.ts";
+import { ChangeLog } from "../log/change-log.ts";
+import { Follower, type Mirror } from "../log/follower.ts";
+import type { StoreSettings } from "../options.ts";
+import type { Connection } from "../transport/connection.ts";
+import { type Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
 import { watchStartUs } from "./watch-start.ts";
 
-/** Every app's row in a local index that follows the change log, and the bodies in use beside it. */
-export class Mirror extends LocalSource implements RowSource, Mirrored {
+/** Fills a local catalog from Redis: with every row, by following the log, and with bodies as they are asked for. */
+export class AppMirror implements Backend, Mirror {
   readonly follower: Follower;
-  protected readonly catalog: LocalCatalog;
-  readonly #lease: Lease;
+  #catalog: LocalCatalog;
   readonly #connection: Connection;
   readonly #fetcher: Fetcher;
-  readonly #bodies: BodyCache;
+  readonly #maxBytes: number;
   readonly #feed = new ChangeFeed();
-  readonly #loadingVersions = new Map<Row, Promise<Row | undefined>>();
+  // Concurrent misses share one fetch.
+  readonly #bodyFetches = new Map<string, Promise<AppVersion | undefined>>();
+  readonly #versionFetches = new Map<Row, Promise<Found>>();
 
-  constructor(connection: Connection, cache: Required<CacheOptions>) {
-    super();
+  constructor(connection: Connection, fetcher: Fetcher, settings: StoreSettings) {
     this.#connection = connection;
-    this.#fetcher = new Fetcher(connection);
-    this.#bodies = new BodyCache(this.#fetcher, cache.maxBytes);
-    this.catalog = this.#bodies.catalog;
-    this.follower = new Follower(connection, cache, this);
-    this.#lease = this.follower.lease;
-  }
-
-  get revision(): number {
-    return this.follower.position.revision;
+    this.#fetcher = fetcher;
+    this.#maxBytes = settings.maxBytes;
+    this.#catalog = new LocalCatalog(settings.maxBytes);
+    this.follower = new Follower(new ChangeLog(connection), this, settings);
   }
 
   warm(): LocalCatalog | undefined {
-    return this.#lease.holds() ? this.catalog : undefined;
+    return this.follower.isCurrent() ? this.#catalog : undefined;
   }
 
-  catchUp(fresh: boolean): Promise<void> {
-    return this.follower.catchUp(fresh);
+  async catchUp(fresh: boolean): Promise<LocalCatalog> {
+    await this.follower.catchUp(fresh);
+    return this.#catalog;
   }
 
-  bodies(refs: readonly VersionRef[]) {
-    return this.#bodies.get(refs);
+  async findVersions(id: string): Promise<Found> {
+    const known = this.#catalog.findRow(id);
+    const [row] = known.rows;
+    if (!row || row.versionCount === 1 || known.versions?.isComplete) return known;
+    const fetching =
+      this.#versionFetches.get(row) ??
+      this.#fetchVersions(id).finally(() => this.#versionFetches.delete(row));
+    this.#versionFetches.set(row, fetching);
+    return fetching;
+  }
+
+  bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]> {
+    const atHand = ({ writeId }: VersionRef) => this.#catalog.body(writeId) ?? this.#bodyFetches.get(writeId);
+    const lacking = refs.filter((ref) => !atHand(ref));
+    const fetching = this.#fetcher
+      .bodies(lacking, ({ writeId }, body, bytes) => this.#catalog.keepBody(writeId, deepFreeze(body), bytes))
+      .finally(() => {
+        for (const { writeId } of lacking) this.#bodyFetches.delete(writeId);
+      });
+    for (const [index, { writeId }] of lacking.entries()) {
+      this.#bodyFetches.set(
+        writeId,
+        fetching.then((bodies) => bodies[index]),
+      );
+    }
+    return Promise.all(refs.map(atHand));
   }
 
   code(ref: VersionRef) {
     return this.#fetcher.code(ref);
   }
 
-  stats() {
-    return {
-      cacheBytes: this.#bodies.bytes,
-      apps: this.catalog.index.table.size,
-      revision: this.revision,
-      leaseAgeMs: this.#lease.ageMs,
-      rebuilds: this.follower.rebuilds,
-    };
-  }
-
-  follow() {
+  watch(viewer: Viewer, signal: AbortSignal | undefined) {
     const sinceUs = watchStartUs(this.#connection);
     // The watcher skips changes from before its call, so reads after the call must not lack them.
-    this.#lease.suspend();
-    return { feed: this.#feed, sinceUs };
+    this.follower.doubt();
+    return this.#feed.watch(viewer, sinceUs, signal);
+  }
+
+  stats() {
+    return { ...this.#catalog.stats(), ...this.follower.stats() };
   }
 
   close(): void {
     this.#feed.close();
     this.follower.close();
+    this.#connection.close();
   }
 
   apply(records: LogRecord[]): void {
     for (const change of records.map(decodeChange)) {
-      const { type, id, row } = change;
-      this.catalog.set(id, row);
-      if (type === "removed") this.#bodies.dropApp(id, row?.writeId);
+      this.#catalog.apply(change);
       this.#feed.publish(change);
     }
   }
 
   /**
    * Scans by position, which means the same on any server, unlike an HSCAN cursor. Invariant: every row
-   * in `index` is as of `position`, because the log is replayed up to each slice before the slice goes in.
+   * in `catalog` is as of `point`, because the log is replayed up to each slice before the slice goes in.
    */
-  async build(log: ChangeLog): Promise<Position> {
-    const index = new LocalIndex();
-    const applyToIndex = (records: LogRecord[]) => {
-      for (const { id, row } of records.map(decodeChange)) index.set(id, row);
+  async build(log: ChangeLog): Promise<LogPoint> {
+    const catalog = new LocalCatalog(this.#maxBytes);
+    const apply = (records: LogRecord[]) => {
+      for (const change of records.map(decodeChange)) catalog.apply(change);
     };
-    let position: Position | undefined;
+    let point: LogPoint | undefined;
     for (let after: string | undefined; ; ) {
-      const { head, apps, ranges } = await this.#fetcher.ranges(
+      const { tip, apps, ranges } = await this.#fetcher.ranges(
         [UNSCOPED_KEY],
         NAME_ORDER,
         after,
         ROWS_AT_ONCE,
       );
-      position = position ? await log.replay(position, applyToIndex, head) : head;
+      point = point ? await log.replay(point, apply, tip) : tip;
       const rows = ranges.flat();
-      await forEachPaced(rows, (row) => index.set(row.id, row));
+      await forEachPaced(rows, (row) => catalog.set(row.id, row));
       const last = rows.at(-1)?.namePosition;
       if (rows.length === ROWS_AT_ONCE && (last as string) > (after ?? "")) {
         after = last;
         continue;
       }
-      if (index.table.size !== apps) throw damaged("the name order does not match the rows");
-      this.#bodies.clear();
-      this.catalog.replaceIndex(index);
+      if (catalog.stats().apps !== apps) throw new Damage("the name order does not match the rows");
+      this.#catalog = catalog;
       this.#feed.reset();
-      return position;
+      return point;
     }
   }
 
-  protected loadVersions(row: Row): Promise<Row | undefined> {
-    let loading = this.#loadingVersions.get(row);
-    if (!loading) {
-      loading = this.#fetchVersions(row).finally(() => this.#loadingVersions.delete(row));
-      this.#loadingVersions.set(row, loading);
-    }
-    return loading;
-  }
-
-  async #fetchVersions({ id }: Row): Promise<Row | undefined> {
-    const fetched = await this.#fetcher.rowWithVersions(id);
-    const isCurrent = () => this.catalog.index.table.get(id)?.updatedAtUs === fetched?.updatedAtUs;
+  async #fetchVersions(id: string): Promise<Found> {
+    const found = await this.#fetcher.versions(id);
+    const [row] = found.rows;
+    const keep = () => row && found.versions && this.#catalog.keepVersions(row, found.versions);
+    if (keep()) return found;
     // Redis is ahead. The mirror must get as far first, or a later read could go back in time.
-    if (!isCurrent()) await this.catchUp(true);
-    const row = this.catalog.index.table.get(id);
-    if (!row || !isCurrent()) return fetched;
-    row.versions = fetched?.versions;
-    return row;
+    await this.follower.catchUp(true);
+    keep();
+    return found;
   }
 }

@@ -1,34 +1,36 @@
 import { digestDescription } from "../../apps/model/digest.ts";
-import { bytesOf } from "../../apps/model/position.ts";
-import type { Release, Row } from "../../apps/model/row.ts";
-import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
-import { precedenceKey } from "../../apps/model/semver.ts";
-import type { VersionRef } from "../../apps/types.ts";
+import type { Row } from "../../apps/model/row.ts";
 import { printable, quote } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
-import { ChangeLog, Diverged } from "../change-log.ts";
-import type { Connection } from "../connection.ts";
 import { Damage, unavailable } from "../errors.ts";
+import {
+  decodeChange,
+  decodeRow,
+  decodeVersionRecord,
+  idOfOrderMember,
+  orderMembers,
+  splitVersionPrefix,
+  type VersionRecord,
+  versionMember,
+  versionPrefix,
+} from "../format/apps.ts";
+import { APP_KEYS, type AppKeys, PLACEHOLDER } from "../format/keys.ts";
+import { ChangeLog, Diverged } from "../log/change-log.ts";
+import type { Connection } from "../transport/connection.ts";
 import { Fetcher } from "./fetcher.ts";
-import { type AppKeys, appKeys } from "./keys.ts";
-import { decodeChange, decodeRow, decodeVersionRecord } from "./records.ts";
 
-const PLACEHOLDER = "~";
-const HASHES: readonly (keyof AppKeys)[] = ["rows", "versions", "bodies", "code"];
 const VERSIONS_AT_ONCE = 50;
 
-type StoredVersion = Release & VersionRef & { digest: string };
-
 /** Reads every record of an app registry and names what is wrong. It writes nothing, and runs beside writers. */
-export async function verifyApps(connection: Connection): Promise<string[]> {
-  const { head } = await connection.read("inspect", [], []);
-  const audit = new Audit(connection);
-  const problems = await audit.run(head.revision > 0);
+export async function verifyApps(connection: Connection, keys: AppKeys): Promise<string[]> {
+  const { tip } = await connection.read("inspect", [], []);
+  const audit = new AppAudit(connection, keys);
+  const problems = await audit.run(tip.revision > 0);
 
   // An app that changed meanwhile was seen half before and half after, so nothing can be said of it.
   const changed = new Set<string>();
   try {
-    await new ChangeLog(connection).replay(head, (records) => {
+    await new ChangeLog(connection).replay(tip, (records) => {
       for (const record of records) changed.add(decodeChange(record).id);
     });
   } catch (error) {
@@ -44,7 +46,7 @@ export async function verifyApps(connection: Connection): Promise<string[]> {
 /** Stands for the id where a record does not say whose it is. */
 const ANY_APP = "*";
 
-class Audit {
+class AppAudit {
   readonly #connection: Connection;
   readonly #keys: AppKeys;
   readonly #fetcher: Fetcher;
@@ -52,21 +54,21 @@ class Audit {
   readonly #rows = new Map<string, Row>();
   /** Apps with a damaged record. What follows from that damage is not reported again. */
   readonly #unreadable = new Set<string>();
-  #familiesToSweep = new Set<string>();
+  #prefixesToSweep = new Set<string>();
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, keys: AppKeys) {
     this.#connection = connection;
-    this.#keys = appKeys(connection);
-    this.#fetcher = new Fetcher(connection);
+    this.#keys = keys;
+    this.#fetcher = new Fetcher(connection, keys);
   }
 
   async run(keysExpected: boolean) {
     await this.#checkKeys(keysExpected);
     if (this.#problems.length > 0) return this.#problems;
-    this.#familiesToSweep = await this.#members("toSweep");
+    this.#prefixesToSweep = await this.#members("toSweep");
     await this.#readRows();
-    await this.#checkOrder("byName", (row) => bytesOf(row.namePosition).toString("latin1").slice(0, -1));
-    await this.#checkOrder("byRecency", (row) => `${row.updatedAtUs}\0${row.id}`);
+    await this.#checkOrder("byName");
+    await this.#checkOrder("byRecency");
     const { versions, writeIds } = await this.#readVersions();
     for (let start = 0; start < versions.length; start += VERSIONS_AT_ONCE) {
       await Promise.all(
@@ -80,7 +82,7 @@ class Audit {
   async #checkKeys(expected: boolean): Promise<void> {
     for (const [name, key] of Object.entries(this.#keys)) {
       const type = await this.#connection.command((client) => client.type(key));
-      const right = HASHES.includes(name as keyof AppKeys) ? "hash" : "zset";
+      const right = APP_KEYS[name as keyof AppKeys][1];
       if (type === right || (type === "none" && !expected)) continue;
       this.#report("", `The key ${key} is ${type === "none" ? "missing" : `a ${type}, not a ${right}`}.`);
     }
@@ -92,50 +94,45 @@ class Audit {
     }
   }
 
-  async #checkOrder(name: "byName" | "byRecency", memberOf: (row: Row) => string): Promise<void> {
+  async #checkOrder(name: "byName" | "byRecency"): Promise<void> {
     const members = await this.#members(name);
     for (const row of this.#rows.values()) {
-      for (const scope of [row.scope, UNSCOPED_KEY]) {
-        if (members.delete(`${Buffer.from(scope).toString("latin1")}\0${memberOf(row)}`)) continue;
+      for (const member of orderMembers(row, name === "byName")) {
+        if (members.delete(member)) continue;
         this.#report(row.id, `${quote(row.id)} is missing from its place in ${this.#keys[name]}.`);
       }
     }
-    for (const member of members) this.#reportStray(member.split("\0").at(-1) ?? "", name);
+    for (const member of members) this.#reportStray(idOfOrderMember(member), name);
   }
 
-  async #readVersions(): Promise<{ versions: StoredVersion[]; writeIds: Set<string> }> {
+  async #readVersions(): Promise<{ versions: VersionRecord[]; writeIds: Set<string> }> {
     const order = await this.#members("versionOrder");
-    const byApp = new Map<string, Map<string, StoredVersion>>();
+    const byApp = new Map<string, Map<string, VersionRecord>>();
     const writeIds = new Set<string>();
     for await (const [field, record] of this.#scan("versions")) {
-      const [id = "", registeredAtUs, number] = field.split("\0");
+      const { id, prefix, rest } = splitVersionPrefix(field);
       await this.#attempt(id, () => {
-        const stored = decodeVersionRecord(record, `the version record of ${id} ${number}`);
+        const stored = decodeVersionRecord(record, `the version record of ${id} ${rest[0]}`);
         const { version, writeId } = stored;
-        const family = `${id}\0${registeredAtUs}\0`;
-        const listed = order.delete(`${family}${precedenceKey(version)}\0${version}\0${writeId}`);
+        const listed = order.delete(versionMember(prefix, stored));
         writeIds.add(writeId);
-        if (this.#familiesToSweep.has(family) || byApp.get(id)?.has(version)) return;
-        if (
-          String(this.#rows.get(id)?.registeredAtUs) !== registeredAtUs ||
-          stored.id !== id ||
-          version !== number
-        ) {
+        if (this.#prefixesToSweep.has(prefix) || byApp.get(id)?.has(version)) return;
+        const row = this.#rows.get(id);
+        if (!row || stored.id !== id || field !== versionPrefix(row) + version)
           return this.#reportStray(id, "versions");
-        }
         if (!listed) this.#report(id, `${quote(id)} ${version} is missing from ${this.#keys.versionOrder}.`);
         byApp.set(id, (byApp.get(id) ?? new Map()).set(version, stored));
       });
     }
     for (const member of order) {
-      const [id = "", registeredAtUs] = member.split("\0");
-      if (!this.#familiesToSweep.has(`${id}\0${registeredAtUs}\0`)) this.#reportStray(id, "versionOrder");
+      const { id, prefix } = splitVersionPrefix(member);
+      if (!this.#prefixesToSweep.has(prefix)) this.#reportStray(id, "versionOrder");
     }
     for (const row of this.#rows.values()) this.#checkRow(row, byApp.get(row.id) ?? new Map());
     return { versions: [...byApp.values()].flatMap((versions) => [...versions.values()]), writeIds };
   }
 
-  #checkRow({ id, version, writeId, versionCount }: Row, versions: Map<string, StoredVersion>): void {
+  #checkRow({ id, version, writeId, versionCount }: Row, versions: Map<string, VersionRecord>): void {
     if (this.#unreadable.has(id)) return;
     if (versions.get(version)?.writeId !== writeId) {
       this.#report(id, `The latest pointer of ${quote(id)} names ${version}, which is not stored.`);
@@ -145,7 +142,7 @@ class Audit {
     }
   }
 
-  #checkContent(stored: StoredVersion): Promise<void> {
+  #checkContent(stored: VersionRecord): Promise<void> {
     const { id } = stored;
     const name = `${quote(id)} ${stored.version}`;
     return this.#attempt(id, async () => {
@@ -172,7 +169,7 @@ class Audit {
   /** Fields and members come one character a byte. A scan may give one twice. */
   async *#scan(name: keyof AppKeys, count = 400): AsyncGenerator<[string, Buffer]> {
     const key = this.#keys[name];
-    const command = HASHES.includes(name) ? "hscanBuffer" : "zscanBuffer";
+    const command = APP_KEYS[name][1] === "hash" ? "hscanBuffer" : "zscanBuffer";
     let cursor = "0";
     do {
       const [next, items] = await this.#connection.command((client) =>

@@ -1,4 +1,4 @@
-import type { Connection } from "../connection.ts";
+import type { Connection } from "../transport/connection.ts";
 
 /** Each reading of Redis's clock is early by the time that its reply took, so the best of a few is kept. */
 const CLOCK_READINGS = 8;
@@ -10,15 +10,15 @@ const CLOCK_READINGS = 8;
  */
 export async function watchStartUs(connection: Connection): Promise<number> {
   const calledAt = performance.now();
-  let startUs = connection.head.changedAtUs;
+  let startUs = connection.tip.changedAtUs;
   try {
     for (let reading = 0; reading < CLOCK_READINGS; reading++) {
-      const { head, nowUs } = await connection.read("inspect", [], []);
+      const { tip, nowUs } = await connection.read("inspect", [], []);
       startUs = Math.max(startUs, nowUs - (performance.now() - calledAt) * 1000);
-      if (head.changedAtUs <= startUs) return head.changedAtUs;
+      if (tip.changedAtUs <= startUs) return tip.changedAtUs;
     }
   } catch {
-    // The last head seen before the call is a safe start too.
+    // The last tip seen before the call is a safe start too.
   }
   return startUs;
 }

@@ -9,13 +9,17 @@ import {
   type StoredRecord,
 } from "../../entries/store.ts";
 import { verifyHistory } from "../../entries/verify.ts";
-import type { LogRecord } from "../change-log.ts";
-import { decode, encode } from "../codec.ts";
-import { Connection } from "../connection.ts";
-import { damaged } from "../errors.ts";
-import { Follower } from "../follower.ts";
-import { type CacheOptions, parseStoreOptions, type RedisStoreOptions } from "../options.ts";
-import type { Argument, Position } from "../scripts.ts";
+import { Damage } from "../errors.ts";
+import { decode, encode } from "../format/codec.ts";
+import { entryRecordsKey } from "../format/keys.ts";
+import type { LogPoint, LogRecord } from "../format/log.ts";
+import { ChangeLog } from "../log/change-log.ts";
+import { Follower, type Mirror } from "../log/follower.ts";
+import { parseStoreOptions, type RedisStoreOptions, type StoreSettings } from "../options.ts";
+import { Connection } from "../transport/connection.ts";
+import type { Argument } from "../transport/scripts.ts";
+import { inspectServer } from "../transport/server-checks.ts";
+import { WriteOnce } from "../transport/write-once.ts";
 
 /**
  * Keeps an entry registry's history in Redis. It mirrors only the head: each log record is a whole
@@ -25,41 +29,46 @@ export class RedisEntryStore implements EntryStore {
   #head = EMPTY_HEAD;
   readonly #connection: Connection;
   readonly #follower: Follower;
+  readonly #writes: WriteOnce;
   readonly #keys: readonly [records: string];
   readonly #listeners: (() => Promise<void>)[] = [];
 
   /** Takes the options of `RedisDataStore.connect`. A registry holds all its entries, so `cache.maxBytes` has no effect. */
   static async connect(options: RedisStoreOptions = {}): Promise<RedisEntryStore> {
-    let store: RedisEntryStore | undefined;
+    let connection: Connection | undefined;
     try {
-      const cache = parseStoreOptions(options);
-      store = new RedisEntryStore(await Connection.open(cache, "entries"), cache);
+      const settings = parseStoreOptions(options);
+      connection = new Connection(settings, "entries");
+      const usualReplicas = await inspectServer(connection);
+      const store = new RedisEntryStore(connection, settings, settings.minReplicas ?? usualReplicas);
       await store.#follower.start();
       return store;
     } catch (error) {
-      await store?.close();
+      connection?.close();
       throw toEntryError(error);
     }
   }
 
-  private constructor(connection: Connection, cache: Required<CacheOptions>) {
-    this.#connection = connection;
-    this.#keys = [connection.key("records")];
-    this.#follower = new Follower(connection, cache, {
+  private constructor(connection: Connection, settings: StoreSettings, minReplicas: number) {
+    const headOnly: Mirror = {
       apply: (records) => {
         const [head = Buffer.alloc(0)] = (records.at(-1) as LogRecord).values;
         this.#moveTo(decode(head, "the change log's last record"));
       },
       build: async () => {
-        const { head, position } = await this.#readHead();
+        const { head, tip } = await this.#readHead();
         this.#moveTo(head);
-        return position;
+        return tip;
       },
-    });
+    };
+    this.#connection = connection;
+    this.#keys = [entryRecordsKey(settings.namespace)];
+    this.#follower = new Follower(new ChangeLog(connection), headOnly, settings);
+    this.#writes = new WriteOnce(connection, this.#keys, minReplicas, this.#follower);
   }
 
   leasedHead(): Head | undefined {
-    return this.#follower.lease.holds() ? this.#head : undefined;
+    return this.#follower.isCurrent() ? this.#head : undefined;
   }
 
   async head(fresh: boolean): Promise<Head> {
@@ -74,20 +83,17 @@ export class RedisEntryStore implements EntryStore {
   async commit({ expectedStamp, head, records, addsNoEntries }: Commit): Promise<boolean> {
     const args: Argument[] = [expectedStamp, head.stamp, encode(head), addsNoEntries ? "1" : ""];
     await forEachPaced(records, (record) => args.push(record.name, encode(record)));
-    const reply = await this.#follower.write("entries-commit", this.#keys, args).catch(rethrow);
+    const reply = await this.#writes.run("entries-commit", args).catch(rethrow);
     if (reply.status === "ok") return true;
     // A head that the log says has not moved would otherwise be a retryable conflict for ever.
-    const unmoved =
-      reply.head.commit === this.#follower.position.commit && this.#head.stamp === expectedStamp;
+    const unmoved = reply.tip.hash === this.#follower.point.hash && this.#head.stamp === expectedStamp;
     // Only a read can tell damage from a head that a failover dropped and its writer sent again.
     if (unmoved) await this.#readHead().catch(rethrow);
     return false;
   }
 
   async attach(record: StoredRecord, anchor: string): Promise<void> {
-    await this.#connection
-      .write("entries-attach", this.#keys, [anchor, record.name, encode(record)])
-      .catch(rethrow);
+    await this.#writes.run("entries-attach", [anchor, record.name, encode(record)]).catch(rethrow);
   }
 
   async read(names: readonly string[]): Promise<(StoredRecord | undefined)[]> {
@@ -117,6 +123,7 @@ export class RedisEntryStore implements EntryStore {
   /** Afterwards nothing keeps the process alive. A host's own `client` is left open. */
   async close(): Promise<void> {
     this.#follower.close();
+    this.#connection.close();
   }
 
   #moveTo(head: Head): void {
@@ -125,26 +132,26 @@ export class RedisEntryStore implements EntryStore {
     for (const listener of this.#listeners) void listener();
   }
 
-  async #readHead(): Promise<{ head: Head; position: Position }> {
-    const { fields, position } = await this.#readFields(["head", "stamp"]);
+  async #readHead(): Promise<{ head: Head; tip: LogPoint }> {
+    const { fields, tip } = await this.#readFields(["head", "stamp"]);
     const [record, stamp] = fields;
-    if (position.revision === 0 && !record && !stamp) return { head: EMPTY_HEAD, position };
-    if (!record) throw damaged('the entry record "head" is missing');
+    if (tip.revision === 0 && !record && !stamp) return { head: EMPTY_HEAD, tip };
+    if (!record) throw new Damage('the entry record "head" is missing');
     const head = decode<Head>(record, 'the entry record "head"');
-    if (head.stamp !== stamp?.toString()) throw damaged('the entry records "head" and "stamp" disagree');
-    return { head, position };
+    if (head.stamp !== stamp?.toString()) throw new Damage('the entry records "head" and "stamp" disagree');
+    return { head, tip };
   }
 
-  async #readFields(names: readonly string[]): Promise<{ fields: (Buffer | null)[]; position: Position }> {
+  async #readFields(names: readonly string[]): Promise<{ fields: (Buffer | null)[]; tip: LogPoint }> {
     const reply = await this.#connection.read<[(Buffer | null)[]]>("entries-read", this.#keys, names);
-    return { fields: reply.values[0], position: reply.head };
+    return { fields: reply.values[0], tip: reply.tip };
   }
 }
 
 function decodeRecord(field: Buffer, name: string | undefined): StoredRecord {
   const what = `the entry record ${quote(name)}`;
   const record = decode<StoredRecord>(field, what);
-  if (record.name !== name) throw damaged(`${what} holds another record`);
+  if (record.name !== name) throw new Damage(`${what} holds another record`);
   return record;
 }
 

@@ -1,0 +1,41 @@
+import type { StoredCode } from "../../loader/types.ts";
+import type { Refusal } from "../model/errors.ts";
+import type { OverlayChanges } from "../model/lifecycle.ts";
+import type { Viewer } from "../model/viewer.ts";
+import type { AppVersion, ChangeEvent, LifecycleOverlay, StoreStats, VersionRef } from "../types.ts";
+import type { LocalCatalog } from "./local.ts";
+import type { Found, RowFinder } from "./tier.ts";
+
+/** Where a catalog is read from. Scope, filters and cursors are applied above it, in one way for all. */
+export interface Backend {
+  /** The local catalog, if there is one and a read may use it right now. */
+  warm(): LocalCatalog | undefined;
+  /** Gives rows that are within the staleness bound, or current if `fresh`, for a read that has begun. */
+  catchUp(fresh: boolean): Promise<RowFinder>;
+  /** The app's row with all its versions, or with at least `only`. */
+  findVersions(id: string, only?: string): Promise<Found>;
+  /** `undefined` for a version that has been removed. */
+  bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]>;
+  code(ref: VersionRef): Promise<StoredCode | undefined>;
+  watch(viewer: Viewer, signal: AbortSignal | undefined): AsyncIterableIterator<ChangeEvent>;
+  stats(): Omit<StoreStats, "hits" | "misses">;
+  close(): void;
+}
+
+export interface NewVersion {
+  version: AppVersion;
+  code: StoredCode | undefined;
+  scope: string;
+  promote: boolean;
+  mustExist: boolean;
+}
+
+/** The atomic steps. Arguments are already checked; `writer` and `scope` are scope keys. */
+export interface AppWriter {
+  /** `existing` is the stored version, when it has the same digest and nothing was written. */
+  put(input: NewVersion): Promise<Refusal | { latestAdvanced: boolean; existing?: AppVersion }>;
+  setLatest(id: string, writer: string, version: string): Promise<Refusal | undefined>;
+  patchOverlay(id: string, writer: string, changes: OverlayChanges): Promise<Refusal | LifecycleOverlay>;
+  /** Without a version, removes them all. */
+  remove(id: string, writer: string, version: string | undefined): Promise<Refusal | number>;
+}

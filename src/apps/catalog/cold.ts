@@ -1,0 +1,109 @@
+import { quote, RegistryError } from "../../core/errors.ts";
+import { appOf, type Row, summaryOf } from "../model/row.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
+import { positionOf } from "../query/order.ts";
+import type { Tally } from "../query/tally.ts";
+import type { AppVersion, RegisteredApp, VersionRef } from "../types.ts";
+import { type Attempt, MISS } from "./attempt.ts";
+import type { Backend } from "./backend.ts";
+import { LocalCatalog } from "./local.ts";
+import type { Read } from "./reads.ts";
+import type { Found, Tier } from "./tier.ts";
+import { VersionList } from "./version-list.ts";
+
+const MAX_ATTEMPTS = 20;
+
+/** The one way of every read that has to wait: for a sync, then for rows, then for bodies. */
+export async function readCold<Target, Result>(
+  backend: Backend,
+  read: Read<Target, Result>,
+  viewer: Viewer,
+  target: Target,
+): Promise<Result> {
+  const gone = new Set<string>();
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const finder = await backend.catchUp(viewer.fresh || attempt > 0);
+    // The local catalog goes first each time, so that equal reads share one result.
+    const answerLocally = () => (finder instanceof LocalCatalog ? read.answer(finder, viewer, target) : MISS);
+    let result = answerLocally();
+    if (result !== MISS) return result;
+
+    const excerpt = new Excerpt(await read.fetch(target, finder, backend));
+    result = read.answer(excerpt, viewer, target);
+    if (result !== MISS) return result;
+
+    const absent = excerpt.take(await backend.bodies(excerpt.lacking));
+    result = answerLocally();
+    if (result === MISS) result = read.answer(excerpt, viewer, target);
+    if (result !== MISS) return result;
+
+    // A body that is gone means that the rows are out of date. They are read again, never cut short.
+    for (const ref of absent) {
+      if (gone.has(ref.writeId)) throw lostBody(ref);
+      gone.add(ref.writeId);
+    }
+  }
+  throw new RegistryError("unavailable", "The versions being read kept being removed. Try again.");
+}
+
+export function lostBody({ id, version }: VersionRef): RegistryError {
+  return new RegistryError(
+    "storage_error",
+    `The stored data of ${quote(id)} ${version} is missing. Run "hotshelf verify", and register the version again.`,
+  );
+}
+
+/** What has been fetched for one read. It holds that read's bodies even if no cache has room for them. */
+class Excerpt implements Tier<Row> {
+  /** The versions whose bodies the read has asked for in vain. */
+  lacking: VersionRef[] = [];
+  readonly #found: Found;
+  readonly #bodies = new Map<string, AppVersion | undefined>();
+
+  constructor(found: Found) {
+    this.#found = found;
+    if (found.latest) this.#bodies.set((found.rows[0] as Row).writeId, found.latest);
+  }
+
+  /** Takes the bodies of `lacking`, and gives the versions that have none. */
+  take(bodies: (AppVersion | undefined)[]): VersionRef[] {
+    for (const [index, { writeId }] of this.lacking.entries()) this.#bodies.set(writeId, bodies[index]);
+    return this.lacking.filter((_, index) => !bodies[index]);
+  }
+
+  find(_id: string, viewer: Viewer): Row | undefined {
+    return this.#found.rows.find((row) => canSee(viewer, row));
+  }
+
+  select(): Row[] {
+    return [...this.#found.rows];
+  }
+
+  count(): Tally {
+    return this.#found.tally as Tally;
+  }
+
+  readonly position = positionOf;
+  readonly summary = summaryOf;
+
+  app(row: Row): Attempt<Promise<RegisteredApp>> {
+    const apps = this.apps([row]);
+    return apps === MISS ? MISS : Promise.resolve(apps[0] as RegisteredApp);
+  }
+
+  apps(rows: Row[]): Attempt<RegisteredApp[]> {
+    const bodies = this.bodies(rows);
+    return bodies === MISS ? MISS : rows.map((row, index) => appOf(row, bodies[index] as AppVersion));
+  }
+
+  versions(row: Row): VersionList {
+    return this.#found.versions ?? new VersionList(row);
+  }
+
+  bodies(refs: readonly VersionRef[]): Attempt<AppVersion[]> {
+    this.lacking = refs.filter(({ writeId }) => !this.#bodies.get(writeId));
+    return this.lacking.length > 0
+      ? MISS
+      : refs.map(({ writeId }) => this.#bodies.get(writeId) as AppVersion);
+  }
+}

@@ -1,0 +1,101 @@
+// Each read, written once: warm, it is answered from the local catalog, and cold, from an excerpt.
+import { isVersion, parseRange } from "../model/semver.ts";
+import type { Viewer } from "../model/viewer.ts";
+import { cursorAfter, pageOf } from "../query/cursor.ts";
+import type { Query } from "../query/query.ts";
+import { Tally } from "../query/tally.ts";
+import type { AppVersion, Page, RegisteredApp, SummaryPage, VersionRef } from "../types.ts";
+import { type Attempt, MISS } from "./attempt.ts";
+import type { Backend } from "./backend.ts";
+import type { Found, RowFinder, Tier } from "./tier.ts";
+
+export interface Read<Target, Result> {
+  answer<Place>(tier: Tier<Place>, viewer: Viewer, target: Target): Attempt<Result>;
+  /** All that `answer` needs, but for bodies. */
+  fetch(target: Target, finder: RowFinder, backend: Backend): Found | Promise<Found>;
+}
+
+export const APP: Read<string, Promise<RegisteredApp | undefined>> = {
+  answer(tier, viewer, id) {
+    const place = tier.find(id, viewer);
+    return place === undefined ? Promise.resolve(undefined) : tier.app(place);
+  },
+  fetch: (id, finder) => finder.findRow(id, true),
+};
+
+export const PAGE: Read<Query, Page<RegisteredApp>> = {
+  answer(tier, _viewer, query) {
+    const places = tier.select(query);
+    const nextCursor = takeCursor(tier, query, places);
+    const apps = tier.apps(places);
+    return apps === MISS ? MISS : pageOf(apps, nextCursor);
+  },
+  fetch: async (query, finder) => ({ rows: await finder.findRows(query) }),
+};
+
+export const SUMMARIES: Read<Query, SummaryPage> = {
+  answer(tier, _viewer, query) {
+    const places = tier.select(query);
+    const nextCursor = takeCursor(tier, query, places);
+    const items = places.map((place) => tier.summary(place));
+    if (!query.counts) return pageOf(items, nextCursor);
+    const tally = query.ids ? new Tally(items) : tier.count(query);
+    return { ...pageOf(items, nextCursor), ...tally.totals() };
+  },
+  async fetch(query, finder) {
+    const counting = query.counts && !query.ids ? finder.count(query) : undefined;
+    const [rows, tally] = await Promise.all([finder.findRows(query), counting]);
+    return { rows, tally };
+  },
+};
+
+/** Takes the next page's app out of `places`, and gives the cursor that leads to it. */
+function takeCursor<Place>(tier: Tier<Place>, { order, limit }: Query, places: Place[]): string | undefined {
+  if (places.length <= limit) return undefined;
+  places.pop();
+  return cursorAfter(order, tier.position(places[limit - 1] as Place, order.byName));
+}
+
+interface VersionChoice {
+  id: string;
+  /** A version, a range, or `undefined` for the latest. */
+  wanted: string | undefined;
+  /** Whether `wanted` is taken for a version, even if it spells a range. */
+  exact: boolean;
+}
+
+export const VERSION_REF: Read<VersionChoice, VersionRef | "unknown_app" | "unknown_version"> = {
+  answer(tier, viewer, { id, wanted, exact }) {
+    const place = tier.find(id, viewer);
+    if (place !== undefined) {
+      const versions = tier.versions(place);
+      return (exact ? versions.exactly(wanted as string) : versions.select(wanted)) ?? "unknown_version";
+    }
+    // A malformed range is refused whether or not the app exists.
+    if (wanted !== undefined && !exact) parseRange(wanted);
+    return "unknown_app";
+  },
+  fetch({ id, wanted }, finder, backend) {
+    if (wanted === undefined) return finder.findRow(id, false);
+    return backend.findVersions(id, isVersion(wanted) ? wanted : undefined);
+  },
+};
+
+export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
+  answer(tier, viewer, choice) {
+    const ref = VERSION_REF.answer(tier, viewer, choice);
+    if (typeof ref === "string") return undefined;
+    const bodies = ref === MISS ? MISS : tier.bodies([ref]);
+    return bodies === MISS ? MISS : bodies[0];
+  },
+  fetch: VERSION_REF.fetch,
+};
+
+export const ALL_VERSIONS: Read<string, AppVersion[]> = {
+  answer(tier, viewer, id) {
+    const place = tier.find(id, viewer);
+    const refs = place === undefined ? [] : tier.versions(place).all();
+    return refs === MISS ? MISS : tier.bodies(refs);
+  },
+  fetch: (id, _finder, backend) => backend.findVersions(id),
+};

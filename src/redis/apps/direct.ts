@@ -1,0 +1,135 @@
+import type { Backend } from "../../apps/catalog/backend.ts";
+import { ChangeFeed } from "../../apps/catalog/change-feed.ts";
+import type { RowFinder } from "../../apps/catalog/tier.ts";
+import type { Row } from "../../apps/model/row.ts";
+import { type Viewer, visibleKeys } from "../../apps/model/viewer.ts";
+import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
+import { matches, type Query } from "../../apps/query/query.ts";
+import { Tally } from "../../apps/query/tally.ts";
+import type { VersionRef } from "../../apps/types.ts";
+import { Damage } from "../errors.ts";
+import { decodeChange } from "../format/apps.ts";
+import { ChangeLog } from "../log/change-log.ts";
+import { Follower, type Mirror } from "../log/follower.ts";
+import type { StoreSettings } from "../options.ts";
+import type { Connection } from "../transport/connection.ts";
+import { type Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
+import { watchStartUs } from "./watch-start.ts";
+
+/** Reads Redis each time, paging through its sorted sets: for processes too short-lived to build a mirror. */
+export class DirectBackend implements Backend, RowFinder {
+  readonly #connection: Connection;
+  readonly #fetcher: Fetcher;
+  readonly #settings: StoreSettings;
+  readonly #feed = new ChangeFeed();
+  /** Started by the first `watch`. */
+  #follower: Follower | undefined;
+
+  constructor(connection: Connection, fetcher: Fetcher, settings: StoreSettings) {
+    this.#connection = connection;
+    this.#fetcher = fetcher;
+    this.#settings = settings;
+  }
+
+  warm(): undefined {}
+
+  async catchUp(): Promise<RowFinder> {
+    return this;
+  }
+
+  findRow(id: string, forBody: boolean) {
+    return this.#fetcher.row(id, forBody);
+  }
+
+  async findRows(query: Query): Promise<Row[]> {
+    if (query.ids)
+      return (await this.#fetcher.rows([...new Set(query.ids)])).filter((row) => matches(query, row));
+    const selection: Row[] = [];
+    for await (const rows of this.#scan(query, query.order, query.after, query.limit + 1)) {
+      if (selection.push(...rows) > query.limit) break;
+    }
+    return selection.slice(0, query.limit + 1);
+  }
+
+  async count(query: Query): Promise<Tally> {
+    const tally = new Tally();
+    for await (const rows of this.#scan(query, NAME_ORDER, undefined, ROWS_AT_ONCE))
+      for (const row of rows) tally.count(row);
+    return tally;
+  }
+
+  findVersions(id: string, only?: string) {
+    return this.#fetcher.versions(id, only);
+  }
+
+  bodies(refs: readonly VersionRef[]) {
+    return this.#fetcher.bodies(refs);
+  }
+
+  code(ref: VersionRef) {
+    return this.#fetcher.code(ref);
+  }
+
+  watch(viewer: Viewer, signal: AbortSignal | undefined) {
+    const sinceUs = watchStartUs(this.#connection);
+    if (!this.#connection.closed) this.#follower ??= this.#startFollower();
+    return this.#feed.watch(viewer, sinceUs, signal);
+  }
+
+  stats() {
+    return { cacheBytes: 0, apps: 0, revision: this.#connection.tip.revision, leaseAgeMs: 0, rebuilds: 0 };
+  }
+
+  close(): void {
+    this.#feed.close();
+    this.#follower?.close();
+    this.#connection.close();
+  }
+
+  #startFollower(): Follower {
+    const feedOnly: Mirror = {
+      apply: (records) => {
+        for (const change of records.map(decodeChange)) this.#feed.publish(change);
+      },
+      build: async () => {
+        const { tip } = await this.#connection.read("inspect", [], []);
+        this.#feed.reset();
+        return tip;
+      },
+    };
+    const follower = new Follower(new ChangeLog(this.#connection), feedOnly, this.#settings);
+    follower.resume(this.#connection.tip);
+    return follower;
+  }
+
+  /** The matching rows in `order`, in slices, each cut where the first scope ran out of fetched rows. */
+  async *#scan(query: Query, order: Order, after: string | undefined, limit: number): AsyncGenerator<Row[]> {
+    const scopes = visibleKeys(query.viewer);
+    // An app that moves during a long scan is met twice. Its first place stands.
+    const met = new Set<string>();
+    for (;;) {
+      const { ranges } = await this.#fetcher.ranges(scopes, order, after, limit);
+      const placed = ranges.flatMap((rows) => withPositions(rows, order, after, limit));
+      placed.sort((a, b) => (precedes(order, a.position, b.position) ? -1 : 1));
+      const end = placed.findIndex(({ endsRange }) => endsRange);
+      const rows = placed.slice(0, end < 0 ? undefined : end + 1).map(({ row }) => row);
+      yield rows.filter((row) => matches(query, row) && !met.has(row.id) && met.add(row.id));
+      if (end < 0 || query.visibility.length === 0) return;
+      after = placed[end]?.position;
+      limit = ROWS_AT_ONCE;
+    }
+  }
+}
+
+/** `endsRange` marks the last row of a range that may go on. */
+function withPositions(rows: Row[], order: Order, after: string | undefined, limit: number) {
+  let previous = after;
+  return rows.map((row, index) => {
+    const position = positionOf(row, order.byName);
+    if (previous !== undefined && !precedes(order, previous, position)) {
+      throw new Damage("a sorted set does not match the rows");
+    }
+    previous = position;
+    return { row, position, endsRange: index === limit - 1 };
+  });
+}

@@ -1,0 +1,179 @@
+// The app registry's records and sorted-set members. lua/includes/app-format.lua states the same for Lua.
+import type { Change } from "../../apps/catalog/change-feed.ts";
+import { classification } from "../../apps/model/lifecycle.ts";
+import { bytesOf } from "../../apps/model/position.ts";
+import { headerOf, makeRow, type Row, type VersionHeader } from "../../apps/model/row.ts";
+import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
+import { precedenceKey } from "../../apps/model/semver.ts";
+import type { Order } from "../../apps/query/order.ts";
+import type { AppVersion, ChangeType, VersionRef } from "../../apps/types.ts";
+import { sha1 } from "../../core/hash.ts";
+import { deepFreeze } from "../../core/json.ts";
+import type { StoredCode } from "../../loader/types.ts";
+import { Damage } from "../errors.ts";
+import { decode, encode } from "./codec.ts";
+import type { LogRecord } from "./log.ts";
+
+// A row or a version record is a checksum, its own lines, and a version's header. A header is lines too,
+// which Lua can take apart, and then an encoded value, which it cannot.
+const CHECKSUM_LENGTH = 8;
+const ROW_LINES = 8;
+const VERSION_RECORD_LINES = 2;
+const HEADER_LINES = 4;
+const NEWLINE = 10;
+
+type HeaderValue = [
+  name: string,
+  displayName: string,
+  description: string,
+  categories: readonly string[],
+  interfaces: readonly string[],
+  maturity: string,
+  visibility: string,
+  successor: string,
+];
+
+export type VersionRecord = VersionHeader & { id: string; digest: string };
+
+function checksumOf(record: Buffer): string {
+  return sha1(record.subarray(CHECKSUM_LENGTH)).slice(0, CHECKSUM_LENGTH);
+}
+
+export function encodeVersionRecord(body: AppVersion, writeId: string): Buffer {
+  const { version, nameKey, name, displayName, description, categories, interfaces, claimed } = headerOf(
+    body,
+    writeId,
+  );
+  const { maturity = "", visibility = "", successor = "" } = claimed;
+  const value: HeaderValue = [
+    name,
+    displayName,
+    description,
+    categories,
+    interfaces,
+    maturity,
+    visibility,
+    successor,
+  ];
+  const lines = `${body.id}\n${body.digest}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
+  const record = Buffer.concat([Buffer.alloc(CHECKSUM_LENGTH), Buffer.from(lines), encode(value)]);
+  record.write(checksumOf(record), "latin1");
+  return record;
+}
+
+/** Gives the record's lines, and the header that ends it. */
+function decodeWithHeader(record: Buffer | null, ownLines: number, what: string): [string[], VersionHeader] {
+  if (!record || record.toString("latin1", 0, CHECKSUM_LENGTH) !== checksumOf(record)) {
+    throw new Damage(`${what} is missing or fails its checksum`);
+  }
+  let end = CHECKSUM_LENGTH;
+  for (let line = 0; line < ownLines + HEADER_LINES; line++) end = record.indexOf(NEWLINE, end) + 1;
+  const lines = record.toString("utf8", CHECKSUM_LENGTH, end).split("\n");
+  const [version = "", writeId = "", , nameKey = ""] = lines.slice(ownLines);
+  const [name, displayName, description, categories, interfaces, ...claims] = decode<HeaderValue>(
+    record.subarray(end),
+    what,
+  );
+  const claimed = classification(...claims);
+  return [
+    lines,
+    { version, writeId, nameKey, claimed, name, displayName, description, categories, interfaces },
+  ];
+}
+
+export function decodeVersionRecord(record: Buffer | null, what: string): VersionRecord {
+  const [[id = "", digest = ""], header] = decodeWithHeader(record, VERSION_RECORD_LINES, what);
+  return { ...header, id, digest };
+}
+
+/** With `expectedId`, a sound row of another app counts as damage too. */
+export function decodeRow(record: Buffer | null, expectedId?: string): Row {
+  const what = expectedId === undefined ? "an app's row" : `the row of ${expectedId}`;
+  const [lines, latest] = decodeWithHeader(record, ROW_LINES, what);
+  const [id = "", scope = "", registeredAtUs, updatedAtUs, versionCount, maturity, visibility, successor] =
+    lines;
+  if (expectedId !== undefined && id !== expectedId) throw new Damage(`${what} is that of another app`);
+  const state = {
+    id,
+    scope,
+    registeredAtUs: Number(registeredAtUs),
+    updatedAtUs: Number(updatedAtUs),
+    versionCount: Number(versionCount),
+    overlay: classification(maturity, visibility, successor),
+  };
+  return makeRow(state, latest);
+}
+
+export function decodeBody(record: Buffer, { id, version }: VersionRef): AppVersion {
+  const what = `the body of ${id} ${version}`;
+  const body = decode<AppVersion>(record, what);
+  if (body.id !== id || body.version !== version) throw new Damage(`${what} is that of another version`);
+  return body;
+}
+
+export function encodeCode(code: StoredCode, writeId: string): Buffer {
+  return encode([writeId, code]);
+}
+
+export function decodeCode(record: Buffer, { id, version, writeId }: VersionRef): StoredCode {
+  const what = `the code of ${id} ${version}`;
+  const [storedBy, code] = decode<[string, StoredCode]>(record, what);
+  if (storedBy !== writeId) throw new Damage(`${what} is that of another version`);
+  return deepFreeze(code);
+}
+
+export function decodeChange({ values }: LogRecord): Change {
+  const [type, idBytes, scope, atUs, record = null] = values;
+  const id = String(idBytes);
+  const row = record?.length === 0 ? undefined : decodeRow(record, id);
+  return { type: String(type) as ChangeType, id, scope: String(scope), atUs: Number(String(atUs)), row };
+}
+
+// Fields and members below are text of one character a byte, with a zero byte between their parts.
+
+/** A row's two members in one order: in its owner's range, and in the unscoped one. */
+export function orderMembers(row: Row, byName: boolean): string[] {
+  const keyAndId = byName
+    ? bytesOf(row.namePosition).toString("latin1").slice(0, -1)
+    : `${row.updatedAtUs}\0${row.id}`;
+  return [row.scope, UNSCOPED_KEY].map((scope) => `${Buffer.from(scope).toString("latin1")}\0${keyAndId}`);
+}
+
+export function idOfOrderMember(member: string): string {
+  return member.slice(member.lastIndexOf("\0") + 1);
+}
+
+/** Within a scope's range, what sorts between the member at a position or cursor and the next in `order`. */
+export function orderBoundAfter(order: Order, position: string): Buffer {
+  const bytes = bytesOf(position);
+  // Never empty, which lua/get-range.lua would take for the start.
+  return order.descending
+    ? bytes.subarray(0, Math.max(1, bytes.length - 1))
+    : Buffer.concat([bytes, Buffer.of(0xff)]);
+}
+
+/** Starts the fields and members of an app's versions, and differs each time that its id is registered anew. */
+export function versionPrefix({
+  id,
+  registeredAtUs,
+}: {
+  id: string;
+  registeredAtUs: number | string;
+}): string {
+  return `${id}\0${registeredAtUs}\0`;
+}
+
+export function versionMember(prefix: string, { version, writeId }: VersionRef): string {
+  return `${prefix}${precedenceKey(version)}\0${version}\0${writeId}`;
+}
+
+/** Of a field of the version records, `rest` is the version. */
+export function splitVersionPrefix(fieldOrMember: string): { id: string; prefix: string; rest: string[] } {
+  const [id = "", registeredAtUs = "", ...rest] = fieldOrMember.split("\0");
+  return { id, prefix: versionPrefix({ id, registeredAtUs }), rest };
+}
+
+export function refOfVersionMember(id: string, member: string): VersionRef {
+  const [version = "", writeId = ""] = member.split("\0").slice(-2);
+  return { id, version, writeId };
+}

@@ -1,0 +1,44 @@
+// The keys of both registries. This folder and lua/includes state the storage format; docs/storage.md describes it.
+
+/** Each key holds it, so that none is ever absent. */
+export const PLACEHOLDER = "~";
+
+/** Each key's name and type, in the order in which the write scripts take them after the log's three. */
+export const APP_KEYS = {
+  rows: ["rows", "hash"],
+  byName: ["by-name", "zset"],
+  byRecency: ["by-recency", "zset"],
+  versions: ["versions", "hash"],
+  versionOrder: ["version-order", "zset"],
+  bodies: ["bodies", "hash"],
+  code: ["code", "hash"],
+  toSweep: ["to-sweep", "zset"],
+} as const;
+
+export type AppKeys = Record<keyof typeof APP_KEYS, string>;
+
+/** What every registry has. */
+export interface LogKeys {
+  tip: string;
+  log: string;
+  results: string;
+}
+
+/** The braces are a hash tag, which keeps a namespace in one Cluster slot. */
+function keyOf(namespace: string, registry: "apps" | "entries", name: string): string {
+  return `hotshelf:{${namespace}}:${registry}:${name}`;
+}
+
+export function logKeys(namespace: string, registry: "apps" | "entries"): LogKeys {
+  const key = (name: string) => keyOf(namespace, registry, name);
+  return { tip: key("head"), log: key("log"), results: key("results") };
+}
+
+export function appKeys(namespace: string): AppKeys {
+  const keys = Object.entries(APP_KEYS).map(([role, [name]]) => [role, keyOf(namespace, "apps", name)]);
+  return Object.fromEntries(keys);
+}
+
+export function entryRecordsKey(namespace: string): string {
+  return keyOf(namespace, "entries", "records");
+}
