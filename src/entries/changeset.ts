@@ -1,55 +1,20 @@
 import { isRecord, MAX_JSON_DEPTH } from "../core/json.ts";
 import { NO_OPTIONS } from "../core/schema.ts";
-import { EntryError, parseArgument } from "./errors.ts";
-import { idToWrite } from "./id.ts";
-import { parseRow, type Row } from "./row.ts";
-import type { DeleteTarget, EntryInput, Operation } from "./types.ts";
-import type { Version } from "./versions.ts";
+import type { Version } from "./history/versions.ts";
+import { EntryError, parseArgument } from "./model/errors.ts";
+import { idToWrite } from "./model/id.ts";
+import { parseNode } from "./model/node.ts";
+import { OperationQueue, type QueuedOperation, type QueuedWrite } from "./model/operations.ts";
+import type { DeleteTarget, EntryInput, Operation } from "./model/types.ts";
 
-const MAX_OPERATIONS = 200_000;
-const MAX_CHANGESET_BYTES = 64 * 2 ** 20;
 const NO_META = Object.freeze({});
-
-export interface Write {
-  readonly verb: "create" | "update";
-  readonly id: string;
-  readonly row: Row;
-  /** The entry's `dependency_root`. */
-  readonly root?: boolean;
-  /** The entry came with a `registry` field that names an owner or a root. */
-  readonly claimsProvenance?: boolean;
-}
-
-/** An operation as it was asked for: well formed, and not yet checked against any state. */
-export type Request = Write | { readonly verb: "delete"; readonly id: string };
-
-/** The requests of one changeset, within its limits. */
-export class Requests {
-  readonly list: Request[] = [];
-  #bytes = 0;
-
-  /** Adds all of them or none. */
-  add(requests: readonly Request[]): void {
-    let bytes = this.#bytes;
-    for (const request of requests) {
-      bytes += request.verb === "delete" ? Buffer.byteLength(request.id) : request.row.bytes;
-    }
-    const tooMany = this.list.length + requests.length > MAX_OPERATIONS;
-    if (tooMany || bytes > MAX_CHANGESET_BYTES) {
-      const limit = tooMany ? `${MAX_OPERATIONS} operations` : `${MAX_CHANGESET_BYTES / 2 ** 20} MiB`;
-      throw new EntryError("INVALID", `A changeset holds at most ${limit}. Split it into several.`);
-    }
-    this.#bytes = bytes;
-    for (const request of requests) this.list.push(request);
-  }
-}
 
 /** Operations to apply together. Nothing changes until `apply()`. */
 export class Changeset {
-  readonly #requests = new Requests();
-  readonly #apply: (requests: readonly Request[]) => Promise<Version>;
+  readonly #operations = new OperationQueue();
+  readonly #apply: (operations: readonly QueuedOperation[]) => Promise<Version>;
 
-  constructor(apply: (requests: readonly Request[]) => Promise<Version>) {
+  constructor(apply: (operations: readonly QueuedOperation[]) => Promise<Version>) {
     this.#apply = apply;
   }
 
@@ -63,33 +28,34 @@ export class Changeset {
   }
 
   delete(target: DeleteTarget): this {
-    this.#requests.add([...idsIn(target)].map((id) => ({ verb: "delete", id })));
+    this.#operations.add([...idsIn(target)].map((id) => ({ verb: "delete", id })));
     return this;
   }
 
   /** In call order. Of a delete's entry, only `id` is meaningful. */
   ops(): Operation[] {
-    return this.#requests.list.map((request) => ({
-      kind: `entry.${request.verb}`,
+    return this.#operations.list.map((operation) => ({
+      kind: `entry.${operation.verb}`,
       entry:
-        request.verb === "delete"
-          ? { id: request.id, kind: "", meta: NO_META, data: undefined }
-          : request.row.entry,
+        operation.verb === "delete"
+          ? { id: operation.id, kind: "", meta: NO_META, data: undefined }
+          : operation.node.entry,
     }));
   }
 
   /** Gives the new version or, for an overlay, the current one. */
   async apply(options: Record<string, never> = {}): Promise<Version> {
     parseArgument(NO_OPTIONS, options, "The argument of apply");
-    if (this.#requests.list.length === 0) throw new EntryError("INVALID", "The changeset has no operations.");
-    return this.#apply([...this.#requests.list]);
+    if (this.#operations.list.length === 0)
+      throw new EntryError("INVALID", "The changeset has no operations.");
+    return this.#apply([...this.#operations.list]);
   }
 
-  #write(verb: Write["verb"], entry: EntryInput): this {
-    const row = parseRow(entry);
+  #write(verb: QueuedWrite["verb"], entry: EntryInput): this {
+    const node = parseNode(entry);
     const { registry } = entry as { registry?: unknown };
     const claimsProvenance = isRecord(registry) && Boolean(registry.owner || registry.root);
-    this.#requests.add([{ verb, id: row.entry.id, row, root: entry.dependency_root, claimsProvenance }]);
+    this.#operations.add([{ verb, id: node.entry.id, node, root: entry.dependency_root, claimsProvenance }]);
     return this;
   }
 }

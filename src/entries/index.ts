@@ -1,8 +1,11 @@
 export type { Changeset } from "./changeset.ts";
-export { buildDelta } from "./delta.ts";
-export { EntryError, type EntryErrorCode } from "./errors.ts";
-export { parseId } from "./id.ts";
-export { MemoryEntryStore } from "./memory-store.ts";
+export { MemoryEntryStore } from "./history/memory-store.ts";
+export type { Commit, EntryStore, Head, StoredRecord } from "./history/store.ts";
+export type { Version } from "./history/versions.ts";
+export { buildDelta } from "./model/delta.ts";
+export { EntryError, type EntryErrorCode } from "./model/errors.ts";
+export { parseId } from "./model/id.ts";
+export type * from "./model/types.ts";
 export {
   createEntryRegistry,
   type EntryRegistry,
@@ -10,6 +13,3 @@ export {
   type History,
 } from "./registry.ts";
 export type { OverlaySnapshot, Snapshot } from "./snapshot.ts";
-export type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
-export type * from "./types.ts";
-export type { Version } from "./versions.ts";

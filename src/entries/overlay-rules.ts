@@ -1,33 +1,34 @@
 import { quote } from "../core/errors.ts";
 import { forEachPaced } from "../core/pacer.ts";
-import type { Request } from "./changeset.ts";
-import { verbOf } from "./delta.ts";
-import { brokenLink, idTaken, kindChange } from "./durable-rules.ts";
-import { type EntrySet, LinkFinder } from "./entry-set.ts";
-import { EntryError } from "./errors.ts";
+import { brokenDependency, idTaken, kindChange } from "./durable-rules.ts";
+import type { EffectiveState } from "./history/effective-state.ts";
+import { verbOf } from "./model/delta.ts";
+import { DependencyFinder } from "./model/dependency-finder.ts";
+import type { EntrySet } from "./model/entry-set.ts";
+import { EntryError } from "./model/errors.ts";
+import { DEPENDENCY_KIND, type Edit, subjectOf } from "./model/node.ts";
+import type { QueuedOperation } from "./model/operations.ts";
 import type { Permissions } from "./permissions.ts";
-import { type Change, DEPENDENCY_KIND, subjectOf } from "./row.ts";
-import type { View } from "./view.ts";
 
 /** An overlay changeset that has passed the checks which need only its snapshot. */
 export interface OverlayChangeset {
   readonly owner: string;
   readonly generation: number;
-  readonly requests: readonly Request[];
-  /** One for each request. */
-  readonly steps: readonly Change[];
+  readonly operations: readonly QueuedOperation[];
+  /** One for each operation. */
+  readonly steps: readonly Edit[];
 }
 
-export function planOverlay(
+export function prepareOverlay(
   owner: string,
   opened: { generation: number; entries: EntrySet },
-  requests: readonly Request[],
+  operations: readonly QueuedOperation[],
   permissions: Permissions,
 ): OverlayChangeset {
   permissions.require("registry.overlay.get", owner);
   permissions.require("registry.overlay.apply", owner);
-  const steps = requests.map((request): Change => {
-    const { verb, id } = request;
+  const steps = operations.map((operation): Edit => {
+    const { verb, id } = operation;
     const before = verb === "create" ? undefined : opened.entries.get(id);
     if (verb !== "create" && !before) {
       throw new EntryError(
@@ -35,35 +36,38 @@ export function planOverlay(
         `Cannot ${verb} ${quote(id)}: it is not in the overlay ${quote(owner)}.`,
       );
     }
-    return { before, after: request.verb === "delete" ? undefined : { ...request.row, overlay: owner } };
+    return { before, after: operation.verb === "delete" ? undefined : { ...operation.node, overlay: owner } };
   });
   for (const step of steps) {
     const { id, kind } = (step.before ?? subjectOf(step)).entry;
     permissions.require(`registry.overlay.${verbOf(step)}.${kind}`, id);
   }
-  return { owner, generation: opened.generation, requests, steps };
+  return { owner, generation: opened.generation, operations, steps };
 }
 
-/** Makes the remaining checks against the view, and gives the view that the changeset leads to. */
-export async function checkOverlay(view: View, changeset: OverlayChangeset): Promise<View> {
-  const { owner, generation, requests, steps } = changeset;
-  if (view.overlay(owner).generation !== generation) {
+/** Makes the remaining checks, and gives the effective state that the changeset leads to. */
+export async function checkOverlay(
+  effective: EffectiveState,
+  changeset: OverlayChangeset,
+): Promise<EffectiveState> {
+  const { owner, generation, operations, steps } = changeset;
+  if (effective.overlay(owner).generation !== generation) {
     const message = `The overlay ${quote(owner)} has changed since it was opened. Open it again and retry.`;
     throw new EntryError("CONFLICT", message, { retryable: true });
   }
   const ids = new Set<string>();
-  for (const { id } of requests) {
+  for (const { id } of operations) {
     if (ids.has(id)) throw new EntryError("INVALID", `An overlay changeset cannot name ${quote(id)} twice.`);
     ids.add(id);
   }
-  await forEachPaced(requests, ({ verb, id }) => {
-    if (verb === "create" && view.get(id)) throw idTaken(id);
+  await forEachPaced(operations, ({ verb, id }) => {
+    if (verb === "create" && effective.get(id)) throw idTaken(id);
   });
-  for (const request of requests) {
-    if (request.verb === "delete" || !(request.root || request.claimsProvenance)) continue;
+  for (const operation of operations) {
+    if (operation.verb === "delete" || !(operation.root || operation.claimsProvenance)) continue;
     throw new EntryError(
       "INVALID",
-      `The overlay entry ${quote(request.id)} cannot have an owner or be a root.`,
+      `The overlay entry ${quote(operation.id)} cannot have an owner or be a root.`,
     );
   }
   for (const { before, after } of steps) {
@@ -76,36 +80,28 @@ export async function checkOverlay(view: View, changeset: OverlayChangeset): Pro
     const error = after && kindChange(before, after);
     if (error) throw error;
   }
-  const next = await view.withOverlay(owner, steps);
-  await checkLinks(next, owner, steps);
+  const next = await effective.withOverlay(owner, steps);
+  await checkDependencies(next, owner, steps);
   return next;
 }
 
-async function checkLinks(next: View, owner: string, steps: readonly Change[]): Promise<void> {
-  const durable = new LinkFinder(next.durable.state.entries);
-  const survivors = new LinkFinder(next.local);
-  const otherOwners = new LinkFinder(next.local, (row) => row.overlay !== owner);
+async function checkDependencies(next: EffectiveState, owner: string, steps: readonly Edit[]): Promise<void> {
+  const durable = new DependencyFinder(next.durable.state.entries);
+  const survivors = new DependencyFinder(next.overlaid);
+  const otherOwners = new DependencyFinder(next.overlaid, (node) => node.overlay !== owner);
   await forEachPaced(steps, ({ before, after }) => {
     if (after || !before) return;
     const dependent = survivors.dependentOf(before) ?? durable.dependentOf(before);
-    if (dependent) throw brokenLink(dependent, before, "which therefore cannot be deleted");
+    if (dependent) throw brokenDependency(dependent, before, "which therefore cannot be deleted");
   });
   // With one owner there is no boundary to cross, and no need to search its groups and namespaces.
-  const isOnlyOwner = next.local.size === next.overlay(owner).entries.size;
+  const isOnlyOwner = next.overlaid.size === next.overlay(owner).entries.size;
   await forEachPaced(steps, ({ after }) => {
     if (!after) return;
     const problem = "but only an entry of the same overlay can depend on an overlay entry";
     const dependent = durable.dependentOf(after) ?? (!isOnlyOwner && otherOwners.dependentOf(after));
-    if (dependent) throw brokenLink(dependent, after, problem);
+    if (dependent) throw brokenDependency(dependent, after, problem);
     const dependency = !isOnlyOwner && otherOwners.dependencyOf(after);
-    if (dependency) throw brokenLink(after, dependency, problem);
+    if (dependency) throw brokenDependency(after, dependency, problem);
   });
-}
-
-/**
- * The steps that are still to be made after another replica's change came in while handlers ran:
- * a durable entry wins, and an overlay entry that it displaced stays dropped.
- */
-export function stillApplicable(view: View, steps: readonly Change[]): Change[] {
-  return steps.filter((step) => view.get(subjectOf(step).entry.id) === step.before);
 }

@@ -1,6 +1,6 @@
 import { messageOf, quote } from "../core/errors.ts";
-import { EntryError } from "./errors.ts";
-import type { Authorize } from "./types.ts";
+import { EntryError } from "./model/errors.ts";
+import type { Authorize } from "./model/types.ts";
 
 export class Permissions {
   readonly #authorize: Authorize | undefined;

@@ -8,22 +8,22 @@ import {
   text,
   withMethods,
 } from "../core/schema.ts";
-import type { Request } from "./changeset.ts";
-import type { EntrySet } from "./entry-set.ts";
-import { type EntryError, parseArgument, toEntryError } from "./errors.ts";
-import { Search } from "./filter.ts";
-import { HandlerCalls } from "./handler-calls.ts";
-import { newSubscription } from "./handlers.ts";
-import { Mirror } from "./mirror.ts";
-import { planOverlay } from "./overlay-rules.ts";
+import { HandlerCalls } from "./handlers/calls.ts";
+import { newSubscription } from "./handlers/handlers.ts";
+import type { EffectiveState } from "./history/effective-state.ts";
+import { LocalState } from "./history/local-state.ts";
+import type { VersionState } from "./history/state.ts";
+import type { EntryStore } from "./history/store.ts";
+import type { Version } from "./history/versions.ts";
+import type { EntrySet } from "./model/entry-set.ts";
+import { type EntryError, parseArgument, toEntryError } from "./model/errors.ts";
+import { ParsedFilter } from "./model/filter.ts";
+import type { QueuedOperation } from "./model/operations.ts";
+import type { AppCatalog, Authorize, Entry, EntryId, Filter, Handler, Resolution } from "./model/types.ts";
+import { prepareOverlay } from "./overlay-rules.ts";
 import { Permissions } from "./permissions.ts";
-import { OverlaySnapshot, Reader, Snapshot } from "./snapshot.ts";
-import type { State } from "./state.ts";
-import type { EntryStore } from "./store.ts";
-import type { AppCatalog, Authorize, Entry, EntryId, Filter, Handler, Resolution } from "./types.ts";
-import type { Version } from "./versions.ts";
-import type { View } from "./view.ts";
-import { Writer } from "./writer.ts";
+import { EntryReader, OverlaySnapshot, Snapshot } from "./snapshot.ts";
+import { EntryWriter } from "./writer.ts";
 
 export interface EntryRegistryOptions {
   store: EntryStore;
@@ -55,11 +55,10 @@ export function createEntryRegistry(options: EntryRegistryOptions): EntryRegistr
 }
 
 export class EntryRegistry {
-  readonly #mirror: Mirror;
-  readonly #writer: Writer;
+  readonly #local: LocalState;
+  readonly #writer: EntryWriter;
   readonly #permissions: Permissions;
   readonly #isOpenToAll: boolean;
-  readonly #canResolve: boolean;
   readonly #calls = new HandlerCalls();
 
   constructor({ store, apps, authorize, onError = warn }: EntryRegistryOptions) {
@@ -72,34 +71,33 @@ export class EntryRegistry {
     };
     this.#permissions = new Permissions(authorize);
     this.#isOpenToAll = authorize === undefined;
-    this.#canResolve = apps !== undefined;
-    this.#mirror = new Mirror(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
-    this.#writer = new Writer({ store, mirror: this.#mirror, calls: this.#calls, apps, report });
+    this.#local = new LocalState(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
+    this.#writer = new EntryWriter({ store, local: this.#local, calls: this.#calls, apps, report });
   }
 
   /** Rejects with NOT_FOUND if there is no such entry. */
   get(id: string | EntryId): Promise<Entry> {
     // Not async, and with no more than this on the warm path: it is the registry's hottest call.
-    const entry = this.#calls.viewOfCaller() ? undefined : this.#mirror.leasedEntry(id as string);
+    const entry = this.#calls.stateOfCaller() ? undefined : this.#local.leasedEntry(id as string);
     if (entry === undefined) return this.#read((reader) => reader.get(id));
     return this.#isOpenToAll ? Promise.resolve(entry) : this.#ifAllowed(entry);
   }
 
   async find(filter: Filter): Promise<Entry[]> {
-    const search = new Search(filter);
+    const search = new ParsedFilter(filter);
     return this.#read((reader) => reader.find(search));
   }
 
   /** The effective state, its version and its resolution, captured together. */
   async snapshot(): Promise<Snapshot> {
-    const { durable, layers } = await this.#view(true);
+    const { durable, layers } = await this.#effective(true);
     return this.#snapshotOf(durable.state, layers, durable.state.resolution);
   }
 
   /** That version's durable entries, with no overlay entries and no resolution. */
   async snapshotAt(versionOrId: Version | number): Promise<Snapshot> {
-    const view = await this.#view(true);
-    const state = await this.#mirror.stateAt(view, view.durable.tree.idOf(versionOrId));
+    const effective = await this.#effective(true);
+    const state = await this.#local.stateAt(effective, effective.durable.tree.idOf(versionOrId));
     return this.#snapshotOf(state, [state.entries]);
   }
 
@@ -108,31 +106,31 @@ export class EntryRegistry {
     const name = parseArgument(OWNER, owner, "The owner").trim();
     const guard = () => this.#permissions.require("registry.overlay.get", name);
     guard();
-    const view = await this.#view(true);
-    const overlay = view.overlay(name);
+    const effective = await this.#effective(true);
+    const overlay = effective.overlay(name);
     const source = {
-      reader: new Reader([overlay.entries]),
-      version: this.#mirror.version(view.durable.state.version),
-      apply: (requests: readonly Request[]) =>
-        this.#writer.applyOverlay(planOverlay(name, overlay, requests, this.#permissions)),
+      reader: new EntryReader([overlay.entries]),
+      version: this.#local.version(effective.durable.state.version),
+      apply: (operations: readonly QueuedOperation[]) =>
+        this.#writer.applyOverlay(prepareOverlay(name, overlay, operations, this.#permissions)),
     };
     return new OverlaySnapshot(source, guard, overlay.generation);
   }
 
   async currentVersion(): Promise<Version> {
-    return this.#mirror.version((await this.#view(true)).durable.state.version);
+    return this.#local.version((await this.#effective(true)).durable.state.version);
   }
 
   /** All versions of all branches, by ascending id, starting with 0. */
   async versions(): Promise<Version[]> {
-    const { newest } = (await this.#view(true)).durable.tree;
-    return Array.from({ length: newest + 1 }, (_, id) => this.#mirror.version(id));
+    const { newest } = (await this.#effective(true)).durable.tree;
+    return Array.from({ length: newest + 1 }, (_, id) => this.#local.version(id));
   }
 
   async history(): Promise<History> {
     return {
       versions: () => this.versions(),
-      getVersion: async (id) => this.#mirror.version((await this.#view(true)).durable.tree.idOf(id)),
+      getVersion: async (id) => this.#local.version((await this.#effective(true)).durable.tree.idOf(id)),
       snapshotAt: (versionOrId) => this.snapshotAt(versionOrId),
     };
   }
@@ -159,9 +157,8 @@ export class EntryRegistry {
     const owner = parseArgument(LOAD_OPTIONS, options, "The options of load").owner.trim();
     this.#permissions.require("registry.apply");
     // Imported here so that a replica that only reads never loads the YAML parser.
-    const { readEntryFiles, requestsToMatch } = await import("./load.ts");
-    const rows = await readEntryFiles(dir);
-    return this.#writer.applyToHead((head) => requestsToMatch(head, rows, owner, this.#canResolve));
+    const { readEntryFiles } = await import("./files/folder.ts");
+    return this.#writer.apply({ owner, nodes: await readEntryFiles(dir) });
   }
 
   /** A handler gets every entry of its kinds, whatever `registry.get` allows, so it has a permission of its own. */
@@ -171,12 +168,12 @@ export class EntryRegistry {
     return this.#writer.subscribe(subscription);
   }
 
-  #view(fresh: boolean): View | Promise<View> {
-    return this.#calls.viewOfCaller() ?? this.#mirror.sync(fresh);
+  #effective(fresh: boolean): EffectiveState | Promise<EffectiveState> {
+    return this.#calls.stateOfCaller() ?? this.#local.sync(fresh);
   }
 
-  async #read<T>(read: (reader: Reader) => T): Promise<T> {
-    return read(new Reader((await this.#view(false)).layers, this.#permissions));
+  async #read<T>(read: (reader: EntryReader) => T): Promise<T> {
+    return read(new EntryReader((await this.#effective(false)).layers, this.#permissions));
   }
 
   async #ifAllowed(entry: Entry): Promise<Entry> {
@@ -184,14 +181,14 @@ export class EntryRegistry {
     return entry;
   }
 
-  #snapshotOf(state: State, layers: readonly EntrySet[], resolution?: Resolution): Snapshot {
+  #snapshotOf(state: VersionState, layers: readonly EntrySet[], resolution?: Resolution): Snapshot {
     return new Snapshot({
-      reader: new Reader(layers, this.#permissions),
-      version: this.#mirror.version(state.version),
+      reader: new EntryReader(layers, this.#permissions),
+      version: this.#local.version(state.version),
       resolution,
-      apply: (requests) => {
+      apply: (operations) => {
         this.#permissions.require("registry.apply");
-        return this.#writer.apply(state, requests);
+        return this.#writer.apply({ base: state, operations });
       },
     });
   }

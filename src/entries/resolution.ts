@@ -5,21 +5,21 @@ import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
 import { sha256OfJson } from "../core/hash.ts";
 import { deepFreeze, isRecord } from "../core/json.ts";
-import { EntryError, toEntryError } from "./errors.ts";
-import { byKey, type Change, DEPENDENCY_KIND, type Row, subjectOf } from "./row.ts";
-import type { State } from "./state.ts";
-import { kindTerm } from "./terms.ts";
-import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./types.ts";
+import type { VersionState } from "./history/state.ts";
+import { EntryError, toEntryError } from "./model/errors.ts";
+import { kindKey } from "./model/index-keys.ts";
+import { byKey, DEPENDENCY_KIND, type Edit, type EntryNode, subjectOf } from "./model/node.ts";
+import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./model/types.ts";
 
 const MAX_RANGE_LENGTH = 1024;
 
 /** The resolution that goes with `changes`: the base's own unless they touch a declaration. */
 export async function resolveDependencies(
-  base: State,
-  changes: readonly Change[],
+  base: VersionState,
+  edits: readonly Edit[],
   apps: AppCatalog | undefined,
 ): Promise<Resolution | undefined> {
-  const touched = changes.filter(({ before, after }) => isDeclaration(before) || isDeclaration(after));
+  const touched = edits.filter(({ before, after }) => isDeclaration(before) || isDeclaration(after));
   const [first] = touched;
   if (!first) return base.resolution;
   if (!apps) {
@@ -29,8 +29,8 @@ export async function resolveDependencies(
   }
 
   const replaced = new Set(touched.map(({ before }) => before));
-  const declarations = [...base.entries.withTerm(kindTerm(DEPENDENCY_KIND))]
-    .filter((row) => !replaced.has(row))
+  const declarations = [...base.entries.withIndexKey(kindKey(DEPENDENCY_KIND))]
+    .filter((node) => !replaced.has(node))
     .concat(touched.map(({ after }) => after).filter(isDeclaration))
     .sort(byKey)
     .map(parseDeclaration);
@@ -43,7 +43,7 @@ export async function resolveDependencies(
     byComponent.set(declaration.component, group);
   }
   const pins = new Map<unknown, ResolvedModule>(base.resolution?.modules.map((pin) => [pin.name, pin]));
-  for (const { before, after } of touched) for (const row of [before, after]) pins.delete(componentOf(row));
+  for (const { before, after } of touched) for (const node of [before, after]) pins.delete(componentOf(node));
   const selections = [...byComponent].sort(([a], [b]) => ascending(a, b));
   const outcomes = await Promise.allSettled(
     selections.map(([name, group]) => pins.get(name) ?? select(apps, name, group)),
@@ -67,15 +67,15 @@ export async function resolveDependencies(
   return deepFreeze({ digest: digestOf(content), ...content });
 }
 
-function isDeclaration(row: Row | undefined): row is Row {
-  return row?.entry.kind === DEPENDENCY_KIND;
+function isDeclaration(node: EntryNode | undefined): node is EntryNode {
+  return node?.entry.kind === DEPENDENCY_KIND;
 }
 
-function componentOf(row: Row | undefined): unknown {
-  return isDeclaration(row) && isRecord(row.entry.data) ? row.entry.data.component : undefined;
+function componentOf(node: EntryNode | undefined): unknown {
+  return isDeclaration(node) && isRecord(node.entry.data) ? node.entry.data.component : undefined;
 }
 
-function parseDeclaration({ entry: { id, data } }: Row): Declaration {
+function parseDeclaration({ entry: { id, data } }: EntryNode): Declaration {
   const { component, version } = isRecord(data) ? data : ({} as Record<string, unknown>);
   if (typeof component !== "string" || component.trim() === "") {
     throw new EntryError(

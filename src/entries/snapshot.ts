@@ -1,16 +1,17 @@
 import { quote } from "../core/errors.ts";
-import { Changeset, type Request } from "./changeset.ts";
-import type { EntrySet } from "./entry-set.ts";
-import { EntryError } from "./errors.ts";
-import { Search } from "./filter.ts";
-import { idToRead } from "./id.ts";
+import { Changeset } from "./changeset.ts";
+import type { Version } from "./history/versions.ts";
+import type { EntrySet } from "./model/entry-set.ts";
+import { EntryError } from "./model/errors.ts";
+import { ParsedFilter } from "./model/filter.ts";
+import { idToRead } from "./model/id.ts";
+import { byKey, type EntryNode } from "./model/node.ts";
+import type { QueuedOperation } from "./model/operations.ts";
+import type { Entry, EntryId, Filter, Resolution, SnapshotState } from "./model/types.ts";
 import type { Permissions } from "./permissions.ts";
-import { byKey, type Row } from "./row.ts";
-import type { Entry, EntryId, Filter, Resolution, SnapshotState } from "./types.ts";
-import type { Version } from "./versions.ts";
 
 /** Reads entries from sets that share no id, leaving out those that the caller may not get. */
-export class Reader {
+export class EntryReader {
   readonly #layers: readonly EntrySet[];
   readonly #permissions: Permissions | undefined;
 
@@ -23,36 +24,36 @@ export class Reader {
     const id = idToRead(given);
     this.#permissions?.require("registry.get", id);
     for (const layer of this.#layers) {
-      const row = layer.get(id);
-      if (row) return row.entry;
+      const node = layer.get(id);
+      if (node) return node.entry;
     }
     throw new EntryError("NOT_FOUND", `There is no entry ${quote(id)}.`);
   }
 
-  find(search: Search): Entry[] {
-    return this.select((layer) => search.in(layer)).map((row) => row.entry);
+  find(search: ParsedFilter): Entry[] {
+    return this.select((layer) => search.in(layer)).map((node) => node.entry);
   }
 
-  /** `pick` gives rows of one layer, in order. */
-  select(pick: (layer: EntrySet) => Iterable<Row>): Row[] {
-    const rows: Row[] = [];
-    let layersWithRows = 0;
+  /** `pick` gives nodes of one layer, in order. */
+  select(pick: (layer: EntrySet) => Iterable<EntryNode>): EntryNode[] {
+    const nodes: EntryNode[] = [];
+    let layersWithNodes = 0;
     for (const layer of this.#layers) {
-      const count = rows.length;
-      for (const row of pick(layer)) {
-        if (this.#permissions?.allows("registry.get", row.entry.id) ?? true) rows.push(row);
+      const count = nodes.length;
+      for (const node of pick(layer)) {
+        if (this.#permissions?.allows("registry.get", node.entry.id) ?? true) nodes.push(node);
       }
-      if (rows.length > count) layersWithRows++;
+      if (nodes.length > count) layersWithNodes++;
     }
-    return layersWithRows > 1 ? rows.sort(byKey) : rows;
+    return layersWithNodes > 1 ? nodes.sort(byKey) : nodes;
   }
 }
 
 interface SnapshotSource {
-  readonly reader: Reader;
+  readonly reader: EntryReader;
   readonly version: Version;
   readonly resolution?: Resolution | undefined;
-  apply(requests: readonly Request[]): Promise<Version>;
+  apply(operations: readonly QueuedOperation[]): Promise<Version>;
 }
 
 /** The entries at one moment. It never changes, and holding it copies nothing. */
@@ -76,7 +77,7 @@ export class Snapshot {
   }
 
   find(filter: Filter): Entry[] {
-    return this.#open().reader.find(new Search(filter));
+    return this.#open().reader.find(new ParsedFilter(filter));
   }
 
   /** Exactly that namespace: no glob, and no child namespaces. */
@@ -85,14 +86,14 @@ export class Snapshot {
     if (typeof ns !== "string") {
       throw new EntryError("INVALID", `A namespace must be a string, not ${quote(ns)}.`);
     }
-    return reader.select((layer) => layer.inNamespace(ns)).map((row) => row.entry);
+    return reader.select((layer) => layer.inNamespace(ns)).map((node) => node.entry);
   }
 
   /** The entries with their provenance and, on `snapshot()` alone, the pinned apps. */
   state(): SnapshotState {
     const { reader, resolution } = this.#open();
     const entries = reader
-      .select((layer) => layer.rows())
+      .select((layer) => layer.nodes())
       .map(({ entry, owner, root }) => ({ ...entry, registry: { owner, root } }));
     return resolution ? { entries, resolution } : { entries };
   }

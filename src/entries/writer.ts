@@ -1,137 +1,147 @@
-import type { Request } from "./changeset.ts";
-import { type Proposal, proposeMove, proposeVersion, writeCheckpoint } from "./commits.ts";
-import { netChanges, stepsFor } from "./delta.ts";
-import { checkMove, planDurable } from "./durable-rules.ts";
-import { EntryError } from "./errors.ts";
-import type { HandlerCalls } from "./handler-calls.ts";
-import { Handlers } from "./handlers.ts";
-import type { Mirror } from "./mirror.ts";
-import { checkOverlay, type OverlayChangeset, stillApplicable } from "./overlay-rules.ts";
+import { Mutex } from "../core/mutex.ts";
+import { checkDurable, checkMove } from "./durable-rules.ts";
+import { operationsToMatch } from "./files/match.ts";
+import type { HandlerCalls } from "./handlers/calls.ts";
+import { Handlers } from "./handlers/handlers.ts";
+import type { Subscription } from "./handlers/transition.ts";
+import { type Draft, draftMove, draftVersion, writeCheckpoint } from "./history/drafts.ts";
+import type { EffectiveState } from "./history/effective-state.ts";
+import type { LocalState } from "./history/local-state.ts";
+import type { VersionState } from "./history/state.ts";
+import type { EntryStore } from "./history/store.ts";
+import type { Version } from "./history/versions.ts";
+import { netEdits, stepsFor } from "./model/delta.ts";
+import { EntryError } from "./model/errors.ts";
+import type { Edit, EntryNode } from "./model/node.ts";
+import type { QueuedOperation } from "./model/operations.ts";
+import type { AppCatalog } from "./model/types.ts";
+import { checkOverlay, type OverlayChangeset } from "./overlay-rules.ts";
 import { resolveDependencies } from "./resolution.ts";
-import type { Change } from "./row.ts";
-import { Serial } from "./serial.ts";
-import type { State } from "./state.ts";
-import type { EntryStore } from "./store.ts";
-import type { Subscription } from "./transition.ts";
-import type { AppCatalog } from "./types.ts";
-import type { Version } from "./versions.ts";
-import type { View } from "./view.ts";
 
 interface WriterParts {
   store: EntryStore;
-  mirror: Mirror;
+  local: LocalState;
   calls: HandlerCalls;
   apps: AppCatalog | undefined;
   report(error: unknown): void;
 }
 
-/** Runs a registry's transitions, one at a time: checks, then handlers, then the write. */
-export class Writer {
+/** A changeset with the state of its snapshot, or all that one owner's files hold. */
+type DurableWrite =
+  | { base: VersionState; operations: readonly QueuedOperation[] }
+  | { owner: string; nodes: ReadonlyMap<string, EntryNode> };
+
+/** Runs a registry's writes, one at a time: checks, then handlers, then the store. */
+export class EntryWriter {
   #lastSyncFailure: unknown;
   readonly #parts: WriterParts;
   readonly #handlers: Handlers;
-  readonly #turns = new Serial();
-  readonly #catchUpHandlers = this.#turns.coalesce(() => this.#handlers.catchUp(this.#parts.mirror.view));
+  readonly #turns = new Mutex();
+  readonly #catchUpHandlers = this.#turns.coalesce(() => this.#handlers.catchUp(this.#parts.local.effective));
 
   constructor(parts: WriterParts) {
     this.#parts = parts;
     this.#handlers = new Handlers(parts.calls, parts.report);
   }
 
-  /** Queues what the handlers have yet to see of the mirror. */
+  /** Makes one version, or none if files already match. */
+  async apply(write: DurableWrite): Promise<Version> {
+    const { store, local, apps, report } = this.#parts;
+    const { effective, endTurn } = await this.#takeTurn();
+    const { state } = effective.durable;
+    let draft: Draft;
+    try {
+      if ("base" in write && write.base.commitId !== state.commitId) throw headMoved(write.base.version);
+      const operations =
+        "base" in write
+          ? write.operations
+          : await operationsToMatch(state, write.nodes, write.owner, apps !== undefined);
+      if (operations.length === 0) return local.version(state.version);
+      const steps = await checkDurable(effective, operations);
+      const edits = netEdits(steps);
+      const resolution = await resolveDependencies(state, edits, apps);
+      draft = await draftVersion(effective.durable, edits, resolution);
+      await this.#commit(effective, steps, draft);
+    } finally {
+      endTurn();
+    }
+    // Awaited, so that a process that writes once and exits still leaves its checkpoint.
+    if (draft.checkpointDue) await writeCheckpoint(store, draft.durable.state).catch(report);
+    return local.version(draft.durable.state.version);
+  }
+
+  async applyVersion(versionOrId: unknown): Promise<Version> {
+    const { local } = this.#parts;
+    const { effective, endTurn } = await this.#takeTurn();
+    const { tree, state } = effective.durable;
+    try {
+      const target = await local.stateAt(effective, tree.idOf(versionOrId));
+      if (target !== state) {
+        const isWatched = this.#handlers.any || effective.overlaid.size > 0;
+        const steps = isWatched ? stepsFor(state.entries.editsTo(target.entries)) : [];
+        await checkMove(effective, steps);
+        await this.#commit(effective, steps, draftMove(effective.durable, target));
+      }
+      return local.version(target.version);
+    } finally {
+      endTurn();
+    }
+  }
+
+  async applyOverlay(changeset: OverlayChangeset): Promise<Version> {
+    const { local } = this.#parts;
+    const { effective, endTurn } = await this.#takeTurn();
+    try {
+      const next = await checkOverlay(effective, changeset);
+      await this.#handlers.propose(effective, changeset.steps);
+      await local.applyOverlay(changeset.owner, changeset.steps, effective, next);
+      this.#handlers.accept(next);
+      return local.version(local.effective.durable.state.version);
+    } finally {
+      endTurn();
+    }
+  }
+
+  async subscribe(subscription: Subscription): Promise<() => void> {
+    const { effective, endTurn } = await this.#takeTurn();
+    const unsubscribe = await this.#handlers.add(subscription, effective).finally(endTurn);
+    this.notifyHandlers();
+    return unsubscribe;
+  }
+
+  /** Queues what the handlers have yet to see of the local state. */
   notifyHandlers(): void {
     if (this.#handlers.any) this.#catchUpHandlers().catch(this.#parts.report);
   }
 
-  subscribe(subscription: Subscription): Promise<() => void> {
-    return this.#takeTurn(async (view) => {
-      const unsubscribe = await this.#handlers.add(subscription, view);
-      this.notifyHandlers();
-      return unsubscribe;
-    });
-  }
-
-  apply(base: Pick<State, "version" | "commitId">, requests: readonly Request[]): Promise<Version> {
-    return this.applyToHead(async (head) => {
-      if (head.commitId !== base.commitId) throw headMoved(base.version);
-      return requests;
-    });
-  }
-
-  /** Makes a version of what `requestsFor` asks of the head; none if it asks nothing. */
-  async applyToHead(requestsFor: (head: State) => Promise<readonly Request[]>): Promise<Version> {
-    const { store, mirror, apps, report } = this.#parts;
-    const { durable, checkpointDue } = await this.#takeTurn(
-      async (view): Promise<Omit<Proposal, "commit">> => {
-        const { state } = view.durable;
-        const requests = await requestsFor(state);
-        if (requests.length === 0) return view;
-        const steps = await planDurable(view, requests);
-        const changes = netChanges(steps);
-        const resolution = await resolveDependencies(state, changes, apps);
-        const proposal = await proposeVersion(view.durable, changes, resolution);
-        await this.#commit(view, steps, proposal);
-        return proposal;
-      },
-    );
-    // Awaited, so that a process that writes once and exits still leaves its checkpoint.
-    if (checkpointDue) await writeCheckpoint(store, durable.state).catch(report);
-    return mirror.version(durable.state.version);
-  }
-
-  applyVersion(versionOrId: unknown): Promise<Version> {
-    const { mirror } = this.#parts;
-    return this.#takeTurn(async (view) => {
-      const { tree, state } = view.durable;
-      const target = await mirror.stateAt(view, tree.idOf(versionOrId));
-      if (target !== state) {
-        const isWatched = this.#handlers.any || view.local.size > 0;
-        const steps = isWatched ? stepsFor(state.entries.changesTo(target.entries)) : [];
-        await checkMove(view, steps);
-        await this.#commit(view, steps, proposeMove(view.durable, target));
-      }
-      return mirror.version(target.version);
-    });
-  }
-
-  applyOverlay(changeset: OverlayChangeset): Promise<Version> {
-    const { mirror } = this.#parts;
-    const { owner, steps } = changeset;
-    return this.#takeTurn(async (view) => {
-      const next = await checkOverlay(view, changeset);
-      await this.#handlers.guard(view, steps, async () => {
-        await mirror.updateOverlays(async (latest) =>
-          latest === view ? next : latest.withOverlay(owner, stillApplicable(latest, steps)),
-        );
-        return next;
-      });
-      return mirror.version(mirror.view.durable.state.version);
-    });
-  }
-
-  /** `task` starts from the store's very latest head, which the handlers have seen. */
-  async #takeTurn<T>(task: (view: View) => Promise<T>): Promise<T> {
-    if (this.#parts.calls.viewOfCaller()) {
+  /** A turn starts from the store's very latest head, which the handlers have seen. */
+  async #takeTurn(): Promise<{ effective: EffectiveState; endTurn(): void }> {
+    if (this.#parts.calls.stateOfCaller()) {
       throw new EntryError("INVALID", "A handler cannot write to the registry that is waiting for it.");
     }
     const failureWhenQueued = this.#lastSyncFailure;
-    return this.#turns.run(async () => {
+    const endTurn = await this.#turns.lock();
+    try {
       // Writes that waited through an outage share its failure, instead of each waiting out a timeout.
       if (this.#lastSyncFailure !== failureWhenQueued) throw this.#lastSyncFailure;
-      const view = await this.#parts.mirror.sync(true).catch((error) => {
-        this.#lastSyncFailure = error;
-        throw error;
-      });
-      await this.#handlers.catchUp(view);
-      return task(view);
-    });
+      const effective = await this.#parts.local.sync(true);
+      await this.#handlers.catchUp(effective);
+      return { effective, endTurn };
+    } catch (error) {
+      this.#lastSyncFailure = error;
+      endTurn();
+      throw error;
+    }
   }
 
-  #commit(view: View, steps: readonly Change[], proposal: Proposal): Promise<void> {
-    return this.#handlers.guard(view, steps, async () => {
-      if (!(await this.#parts.mirror.commit(proposal))) throw headMoved(view.durable.state.version);
-      return view.withDurable(proposal.durable);
-    });
+  async #commit(effective: EffectiveState, steps: readonly Edit[], draft: Draft): Promise<void> {
+    const transition = await this.#handlers.propose(effective, steps);
+    try {
+      if (!(await this.#parts.local.commit(draft))) throw headMoved(effective.durable.state.version);
+    } catch (failure) {
+      throw transition ? await transition.retract(failure) : failure;
+    }
+    this.#handlers.accept(await effective.withDurable(draft.durable));
   }
 }
 

@@ -24,7 +24,7 @@ export async function unpackArchive(
   target: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const writer = new EntryWriter(target);
+  const writer = new ArchiveWriter(target);
   let failure: unknown;
   let ended = false;
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
@@ -71,7 +71,7 @@ export async function unpackArchive(
   if (!ended) throw damaged("it ends too early");
 }
 
-class EntryWriter {
+class ArchiveWriter {
   readonly #target: string;
   readonly #folders = new Set<string>();
   #files = 0;

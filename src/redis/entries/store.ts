@@ -1,14 +1,14 @@
 import { messageOf, quote } from "../../core/errors.ts";
 import { forEachPaced } from "../../core/pacer.ts";
-import { toEntryError } from "../../entries/errors.ts";
 import {
   type Commit,
   EMPTY_HEAD,
   type EntryStore,
   type Head,
   type StoredRecord,
-} from "../../entries/store.ts";
-import { verifyHistory } from "../../entries/verify.ts";
+} from "../../entries/history/store.ts";
+import { verifyHistory } from "../../entries/history/verify.ts";
+import { toEntryError } from "../../entries/model/errors.ts";
 import { Damage } from "../errors.ts";
 import { decode, encode } from "../format/codec.ts";
 import { entryRecordsKey } from "../format/keys.ts";

@@ -1,10 +1,10 @@
-import { EntrySet } from "./entry-set.ts";
+import { EntrySet } from "../model/entry-set.ts";
+import type { Resolution } from "../model/types.ts";
 import { EMPTY_HEAD, type Head } from "./store.ts";
-import type { Resolution } from "./types.ts";
 import { EMPTY_TREE, type VersionTree } from "./versions.ts";
 
 /** One version's content. */
-export interface State {
+export interface VersionState {
   readonly version: number;
   readonly commitId: string;
   readonly entries: EntrySet;
@@ -17,7 +17,7 @@ export interface State {
 export interface Durable {
   readonly head: Head;
   readonly tree: VersionTree;
-  readonly state: State;
+  readonly state: VersionState;
 }
 
 export const EMPTY_DURABLE: Durable = {

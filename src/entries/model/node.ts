@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
-import { ascending } from "../core/compare.ts";
-import { quote } from "../core/errors.ts";
-import { copyJson, isRecord } from "../core/json.ts";
+import { ascending } from "../../core/compare.ts";
+import { quote } from "../../core/errors.ts";
+import { copyJson, isRecord } from "../../core/json.ts";
 import { EntryError } from "./errors.ts";
 import { idToWrite, parseId, sortKey } from "./id.ts";
 import { type Address, groupsOf, referencesOf } from "./references.ts";
@@ -11,15 +11,15 @@ export const DEPENDENCY_KIND = "ns.dependency";
 export const MAX_ENTRY_BYTES = 4 * 2 ** 20;
 
 interface Provenance {
-  /** The deployment source that supplied the entry, or `""`. */
+  /** The source that supplied the entry, or `""`. */
   readonly owner: string;
   readonly root: boolean;
   /** The owner of the overlay that holds the entry; `undefined` for a durable one. */
   readonly overlay: string | undefined;
 }
 
-/** An entry as the registry holds it. Never changed, so states share rows and compare them by identity. */
-export interface Row extends Provenance {
+/** An entry as the registry holds it. Never changed, so states share nodes and compare them by identity. */
+export interface EntryNode extends Provenance {
   readonly entry: Entry;
   readonly key: string;
   readonly ns: string;
@@ -29,20 +29,20 @@ export interface Row extends Provenance {
 }
 
 /** How one id differs between two states. At least one side is present. */
-export interface Change {
-  readonly before: Row | undefined;
-  readonly after: Row | undefined;
+export interface Edit {
+  readonly before: EntryNode | undefined;
+  readonly after: EntryNode | undefined;
 }
 
 /** `entry` must be deep-frozen. */
-export function newRow(entry: Entry, bytes: number, owner = "", root = false): Row {
+export function newNode(entry: Entry, bytes: number, owner = "", root = false): EntryNode {
   const id = parseId(entry.id);
   const references = referencesOf(entry, id.ns);
   return { entry, key: sortKey(id), ns: id.ns, bytes, references, owner, root, overlay: undefined };
 }
 
 /** Checks a caller's entry, and copies it out of the caller's reach. */
-export function parseRow(input: unknown): Row {
+export function parseNode(input: unknown): EntryNode {
   if (!isRecord(input)) throw new EntryError("INVALID", `An entry must be an object, not ${quote(input)}.`);
   const id = idToWrite(input.id);
   const { kind, meta = {}, data, dependency_root: root } = input;
@@ -61,23 +61,23 @@ export function parseRow(input: unknown): Row {
   const entry = Object.freeze({ id, kind, meta: copy("meta", meta), data: copy("data", data) });
   const bytes = Buffer.byteLength(JSON.stringify(entry));
   if (bytes > MAX_ENTRY_BYTES) throw invalid(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);
-  return newRow(entry, bytes);
+  return newNode(entry, bytes);
 }
 
 /** Equal in kind, meta and data, whatever the order of their keys. */
-export function sameEntry(a: Row, b: Row): boolean {
+export function sameEntry(a: EntryNode, b: EntryNode): boolean {
   return a.bytes === b.bytes && isDeepStrictEqual(a.entry, b.entry);
 }
 
 /** The addresses by which other entries can depend on this one. */
-export function addressesOf(row: Row): Address[] {
-  return [`id:${row.entry.id}`, `ns:${row.ns}`, ...groupsOf(row.entry)];
+export function addressesOf(node: EntryNode): Address[] {
+  return [`id:${node.entry.id}`, `ns:${node.ns}`, ...groupsOf(node.entry)];
 }
 
-export function subjectOf(change: Change): Row {
-  return (change.after ?? change.before) as Row;
+export function subjectOf(edit: Edit): EntryNode {
+  return (edit.after ?? edit.before) as EntryNode;
 }
 
-export function byKey(a: Row, b: Row): number {
+export function byKey(a: EntryNode, b: EntryNode): number {
   return ascending(a.key, b.key);
 }

@@ -1,32 +1,32 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { messageOf, quote } from "../core/errors.ts";
-import { EntryError } from "./errors.ts";
-import type { Entry, Handler } from "./types.ts";
-import type { View } from "./view.ts";
+import { messageOf, quote } from "../../core/errors.ts";
+import type { EffectiveState } from "../history/effective-state.ts";
+import { EntryError } from "../model/errors.ts";
+import type { Entry, Handler } from "../model/types.ts";
 
 const HANDLER_TIMEOUT_MS = 30_000;
 
 /** Calls handlers, and tells code that runs inside such a call from code that runs beside it. */
 export class HandlerCalls {
   /** What the running handlers read. Checking this first keeps the context lookup off a warm `get`. */
-  activeView: View | undefined;
+  #activeState: EffectiveState | undefined;
   /** Work that a handler leaves running stops counting as inside once its call has ended. */
   readonly #context = new AsyncLocalStorage<{ running: boolean }>();
 
   /** The state before the transition if the caller is a handler, else `undefined`. */
-  viewOfCaller(): View | undefined {
-    return this.activeView && this.#context.getStore()?.running ? this.activeView : undefined;
+  stateOfCaller(): EffectiveState | undefined {
+    return this.#activeState && this.#context.getStore()?.running ? this.#activeState : undefined;
   }
 
-  async during<T>(view: View, transition: () => Promise<T>): Promise<T> {
-    this.activeView = view;
-    try {
-      return await transition();
-    } finally {
-      this.activeView = undefined;
-      // While it is enabled, Node 20 tracks every promise in the process, which slows them all.
-      this.#context.disable();
-    }
+  /** Until `leave`, handlers read `before`. */
+  enter(before: EffectiveState): void {
+    this.#activeState = before;
+  }
+
+  leave(): void {
+    this.#activeState = undefined;
+    // While it is enabled, Node 20 tracks every promise in the process, which slows them all.
+    this.#context.disable();
   }
 
   /** Gives the handler's rejection, or `undefined` if it accepted. */

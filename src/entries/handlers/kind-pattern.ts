@@ -1,5 +1,5 @@
-import { quote } from "../core/errors.ts";
-import { EntryError } from "./errors.ts";
+import { quote } from "../../core/errors.ts";
+import { EntryError } from "../model/errors.ts";
 
 const SEGMENT = /^(?:\*\*?|[^*()|]+|\([^*()|]+(?:\|[^*()|]+)*\))$/;
 

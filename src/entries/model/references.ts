@@ -1,4 +1,4 @@
-import { isRecord } from "../core/json.ts";
+import { isRecord } from "../../core/json.ts";
 import type { Entry } from "./types.ts";
 
 /** What a reference points at. The tags keep `group:g` apart from an entry of the namespace `group`. */

@@ -1,24 +1,24 @@
-import { forEachPaced } from "../core/pacer.ts";
-import { randomId } from "../core/random-id.ts";
+import { forEachPaced } from "../../core/pacer.ts";
+import { randomId } from "../../core/random-id.ts";
+import type { Edit } from "../model/node.ts";
+import type { Resolution } from "../model/types.ts";
 import {
-  bytesOf,
   type CheckpointRecord,
   checkpointName,
   type ForkRecord,
   forkName,
   inSlices,
   type SliceRecord,
-  type StoredChange,
+  type StoredEdit,
+  sizeOfEdit,
   sliceName,
-  storeChange,
-  storeRow,
+  storeEdit,
+  storeNode,
   type VersionRecord,
   versionName,
 } from "./records.ts";
-import type { Change } from "./row.ts";
-import type { Durable, State } from "./state.ts";
+import type { Durable, VersionState } from "./state.ts";
 import type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
-import type { Resolution } from "./types.ts";
 
 /** What reading a record costs beyond its changes, in bytes of changes. */
 const RECORD_COST = 256;
@@ -26,30 +26,30 @@ const RECORD_COST = 256;
 const MIN_CHECKPOINT_COST = 16 * 1024;
 
 /** A write, with what holds once the store has taken it. */
-export interface Proposal {
+export interface Draft {
   readonly commit: Commit;
   readonly durable: Durable;
   readonly checkpointDue?: boolean;
 }
 
 /** A new version, a child of the head. */
-export async function proposeVersion(
+export async function draftVersion(
   base: Durable,
-  changes: readonly Change[],
+  edits: readonly Edit[],
   resolution: Resolution | undefined,
-): Promise<Proposal> {
+): Promise<Draft> {
   const parent = base.state;
   const version = base.tree.newest + 1;
   const commitId = randomId();
-  const entries = await parent.entries.with(changes);
+  const entries = await parent.entries.with(edits);
   const tree = base.tree.withChild(version, parent.version);
   const pins = resolution === parent.resolution ? undefined : { resolution: resolution ?? null };
 
-  const slices: StoredChange[][] = [];
+  const slices: StoredEdit[][] = [];
   let cost = RECORD_COST + (pins ? JSON.stringify(pins).length : 0);
-  await forEachPaced(inSlices(changes, storeChange), (slice) => {
+  await forEachPaced(inSlices(edits, storeEdit), (slice) => {
     slices.push(slice);
-    for (const change of slice) cost += bytesOf(change);
+    for (const edit of slice) cost += sizeOfEdit(edit);
   });
 
   // A checkpoint pays when replaying would read twice what the checkpoint holds. That bounds any
@@ -86,7 +86,7 @@ export async function proposeVersion(
     forkDigest: tree.forkDigest,
     checkpointBudget: checkpointDue ? budget - checkpointCost : budget,
   };
-  const addsNoEntries = changes.every((change) => change.after === undefined);
+  const addsNoEntries = edits.every((edit) => edit.after === undefined);
   return {
     commit: { expectedStamp: base.head.stamp, head, records, addsNoEntries },
     durable: { head, tree, state: { version, commitId, entries, resolution, replayCost } },
@@ -95,7 +95,7 @@ export async function proposeVersion(
 }
 
 /** The head, moved to a version that exists. */
-export function proposeMove(base: Durable, state: State): Proposal {
+export function draftMove(base: Durable, state: VersionState): Draft {
   const head = { ...base.head, stamp: randomId(), version: state.version, commitId: state.commitId };
   return {
     commit: { expectedStamp: base.head.stamp, head, records: [], addsNoEntries: true },
@@ -104,11 +104,11 @@ export function proposeMove(base: Durable, state: State): Proposal {
 }
 
 /** One slice at a time, so that neither the store nor this process is held up. */
-export async function writeCheckpoint(store: EntryStore, state: State): Promise<void> {
+export async function writeCheckpoint(store: EntryStore, state: VersionState): Promise<void> {
   const anchor = versionName(state.version);
   let slices = 0;
-  for (const changes of inSlices(state.entries.rows(), storeRow)) {
-    const slice: SliceRecord = { name: sliceName("checkpoint", state.commitId, slices++), changes };
+  for (const edits of inSlices(state.entries.nodes(), storeNode)) {
+    const slice: SliceRecord = { name: sliceName("checkpoint", state.commitId, slices++), changes: edits };
     await store.attach(slice, anchor);
   }
   const name = checkpointName(state.commitId);

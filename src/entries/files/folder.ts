@@ -1,77 +1,44 @@
 import type { Stats } from "node:fs";
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { ascending } from "../core/compare.ts";
-import { messageOf, quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
-import { forEachPaced } from "../core/pacer.ts";
-import { isInside } from "../core/paths.ts";
-import { type Request, Requests } from "./changeset.ts";
-import { changesBetween, stepsFor } from "./delta.ts";
+import { ascending } from "../../core/compare.ts";
+import { messageOf, quote } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { isInside } from "../../core/paths.ts";
+import { EntryError } from "../model/errors.ts";
+import { type EntryNode, MAX_ENTRY_BYTES, parseNode } from "../model/node.ts";
 import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
-import { EntryError } from "./errors.ts";
-import { DEPENDENCY_KIND, MAX_ENTRY_BYTES, parseRow, type Row, subjectOf } from "./row.ts";
-import type { State } from "./state.ts";
-import { ownerTerm } from "./terms.ts";
 
 const ENTRY_FILE = /\.(ya?ml|json)$/i;
 const FILE_SCHEME = "file://";
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 /** Every entry of the files under `dir`, by id. */
-export async function readEntryFiles(dir: string): Promise<Map<string, Row>> {
+export async function readEntryFiles(dir: string): Promise<Map<string, EntryNode>> {
   if (typeof dir !== "string" || dir === "") {
     throw new EntryError("INVALID", `load needs the path of a folder, not ${quote(dir)}.`);
   }
-  const tree = new FileTree(await at(dir, () => realpath(dir)));
-  const rows = new Map<string, Row>();
+  const tree = new EntryFolder(await at(dir, () => realpath(dir)));
+  const nodes = new Map<string, EntryNode>();
   const places = new Map<string, string>();
   let sawEntryFile = false;
   for await (const path of tree.candidates(dir, new Set())) {
     const entries = parseEntryFile(path, await at(path, () => readBytes(path, MAX_FILE_BYTES)));
     sawEntryFile ||= entries !== undefined;
     for (const entry of entries ?? []) {
-      const row = await at(entry.place, () => tree.toRow(entry, dirname(path), dir));
-      const { id } = row.entry;
+      const node = await at(entry.place, () => tree.toNode(entry, dirname(path), dir));
+      const { id } = node.entry;
       if (places.has(id))
         throw invalidAt(entry.place, `${quote(id)} is already defined at ${places.get(id)}.`);
       places.set(id, entry.place);
-      rows.set(id, row);
+      nodes.set(id, node);
     }
   }
-  if (sawEntryFile) return rows;
+  if (sawEntryFile) return nodes;
   throw invalidAt(dir, 'There is no entry file here. To remove all entries, load a file with "entries: []".');
 }
 
-/** What makes the entries of `owner` equal `rows`, and pins those that were stored unresolved. */
-export async function requestsToMatch(
-  { entries, resolution }: State,
-  rows: ReadonlyMap<string, Row>,
-  owner: string,
-  canResolve: boolean,
-): Promise<Request[]> {
-  await forEachPaced(rows.keys(), (id) => {
-    const holder = entries.get(id)?.owner ?? owner;
-    if (holder === owner) return;
-    const source = holder === "" ? "was created by a changeset" : `belongs to ${quote(holder)}`;
-    throw new EntryError("CONFLICT", `${quote(id)} ${source}, so ${quote(owner)} cannot load it.`);
-  });
-  const owned = new Map(Array.from(entries.withTerm(ownerTerm(owner)), (row) => [row.entry.id, row]));
-  const requests = new Requests();
-  await forEachPaced(changesBetween(owned, rows), (change) => {
-    const { id, kind } = subjectOf(change).entry;
-    const steps = stepsFor([change]);
-    if (steps.length === 0 && kind === DEPENDENCY_KIND && canResolve && !resolution) steps.push(change);
-    requests.add(
-      steps.map(({ before, after }) =>
-        after ? { verb: before ? "update" : "create", id, row: { ...after, owner } } : { verb: "delete", id },
-      ),
-    );
-  });
-  return requests.list;
-}
-
-class FileTree {
+class EntryFolder {
   readonly #realRoot: string;
 
   constructor(realRoot: string) {
@@ -97,15 +64,15 @@ class FileTree {
     }
   }
 
-  async toRow(entry: FileEntry, folder: string, root: string): Promise<Row> {
+  async toNode(entry: FileEntry, folder: string, root: string): Promise<EntryNode> {
     // Checking first bounds the depth and size of what is walked for `file://` strings.
-    const row = parseRow(entry);
+    const node = parseNode(entry);
     const texts = new Map<string, string>();
     mapStrings(
-      [row.entry.meta, row.entry.data],
+      [node.entry.meta, node.entry.data],
       (text) => text.startsWith(FILE_SCHEME) && texts.set(text, ""),
     );
-    if (texts.size === 0) return row;
+    if (texts.size === 0) return node;
     for (const reference of texts.keys()) {
       const path = reference.slice(FILE_SCHEME.length);
       texts.set(
@@ -114,7 +81,7 @@ class FileTree {
       );
     }
     const expand = (value: unknown) => mapStrings(value, (text) => texts.get(text) ?? text);
-    return parseRow({ ...row.entry, meta: expand(row.entry.meta), data: expand(row.entry.data) });
+    return parseNode({ ...node.entry, meta: expand(node.entry.meta), data: expand(node.entry.data) });
   }
 
   async #readIncluded(reference: string, path: string): Promise<string> {

@@ -1,23 +1,23 @@
-import { deepFreeze } from "../core/json.ts";
-import { forEachPaced } from "../core/pacer.ts";
-import type { EntrySet } from "./entry-set.ts";
+import { deepFreeze } from "../../core/json.ts";
+import { forEachPaced } from "../../core/pacer.ts";
+import type { EntrySet } from "../model/entry-set.ts";
+import type { Edit } from "../model/node.ts";
+import type { Resolution } from "../model/types.ts";
 import {
   BrokenHistory,
   type CheckpointRecord,
   checkpointName,
   idOf,
   readRange,
-  restoreRow,
+  restoreNode,
   type SliceRecord,
-  type StoredChange,
+  type StoredEdit,
   sliceName,
   type VersionRecord,
   versionName,
 } from "./records.ts";
-import type { Change } from "./row.ts";
-import { EMPTY_DURABLE, type State } from "./state.ts";
+import { EMPTY_DURABLE, type VersionState } from "./state.ts";
 import type { EntryStore } from "./store.ts";
-import type { Resolution } from "./types.ts";
 import type { VersionTree } from "./versions.ts";
 
 const VERSIONS_PER_READ = 128;
@@ -27,7 +27,7 @@ interface ReplayContext {
   readonly store: EntryStore;
   readonly tree: VersionTree;
   /** A state in memory with this number. It may belong to a history that the store has lost. */
-  known(version: number): State | undefined;
+  known(version: number): VersionState | undefined;
   /** The result shares with this set every entry that they have in common. */
   readonly current: EntrySet;
   readonly newestSeen: number;
@@ -41,7 +41,7 @@ export class Replay {
   /** The ids that were written or deleted, on the way, by versions above `newestSeen`. */
   readonly newlyTouchedIds: string[] = [];
   readonly #context: ReplayContext;
-  readonly #latest = new Map<string, StoredChange>();
+  readonly #latest = new Map<string, StoredEdit>();
   #resolution: Resolution | null | undefined;
   #target: VersionRecord | undefined;
 
@@ -49,9 +49,9 @@ export class Replay {
     this.#context = context;
   }
 
-  async run(version: number, commitId?: string): Promise<State> {
+  async run(version: number, commitId?: string): Promise<VersionState> {
     const base = await this.#walk(version, commitId);
-    if (!this.#target) return base as State;
+    if (!this.#target) return base as VersionState;
     return {
       version,
       commitId: this.#target.commitId,
@@ -63,7 +63,7 @@ export class Replay {
   }
 
   /** Gives the state that it met, or `undefined` once it has read the whole of the target. */
-  async #walk(target: number, targetCommitId: string | undefined): Promise<State | undefined> {
+  async #walk(target: number, targetCommitId: string | undefined): Promise<VersionState | undefined> {
     const { store, tree, known } = this.#context;
     let commitId = targetCommitId;
     let fetched: (VersionRecord | undefined)[] = [];
@@ -84,7 +84,7 @@ export class Replay {
       if (state?.commitId === record.commitId) return state;
       this.#target ??= record;
       if (record.checkpointed && !nearKnownState && (await this.#readCheckpoint(record))) return undefined;
-      await this.#readChanges(record, version > this.#context.newestSeen);
+      await this.#readEdits(record, version > this.#context.newestSeen);
       commitId = record.parentCommitId;
     }
     if (commitId) throw new BrokenHistory(versionName(target), "has an ancestor in another history");
@@ -103,10 +103,10 @@ export class Replay {
     return { names, reachesKnownState: false };
   }
 
-  async #readChanges(record: VersionRecord, isNew: boolean): Promise<void> {
-    const take = ({ changes }: SliceRecord) => {
-      this.#note(changes, record.resolution);
-      if (isNew) for (const change of changes) this.newlyTouchedIds.push(idOf(change));
+  async #readEdits(record: VersionRecord, isNew: boolean): Promise<void> {
+    const take = ({ changes: edits }: SliceRecord) => {
+      this.#note(edits, record.resolution);
+      if (isNew) for (const edit of edits) this.newlyTouchedIds.push(idOf(edit));
     };
     take(record);
     if (record.moreSlices === 0) return;
@@ -135,23 +135,23 @@ export class Replay {
     return readRange<SliceRecord>(this.#context.store, (index) => sliceName(of, commitId, index), 0, count);
   }
 
-  #note(changes: readonly StoredChange[], resolution?: Resolution | null): void {
+  #note(edits: readonly StoredEdit[], resolution?: Resolution | null): void {
     if (this.#resolution === undefined) this.#resolution = resolution;
-    for (const change of changes) if (!this.#latest.has(idOf(change))) this.#latest.set(idOf(change), change);
+    for (const edit of edits) if (!this.#latest.has(idOf(edit))) this.#latest.set(idOf(edit), edit);
   }
 
   /** Without a base, what was read is the whole state, and it is built as a change to the current one. */
   async #buildEntries(base: EntrySet | undefined): Promise<EntrySet> {
     const start = base ?? this.#context.current;
-    const changes: Change[] = [];
-    await forEachPaced(this.#latest.values(), (change) => {
-      const before = start.get(idOf(change));
-      const after = typeof change === "string" ? undefined : restoreRow(change, before);
-      if (before !== after) changes.push({ before, after });
+    const edits: Edit[] = [];
+    await forEachPaced(this.#latest.values(), (edit) => {
+      const before = start.get(idOf(edit));
+      const after = typeof edit === "string" ? undefined : restoreNode(edit, before);
+      if (before !== after) edits.push({ before, after });
     });
-    await forEachPaced(base ? [] : start.rows(), (before) => {
-      if (!this.#latest.has(before.entry.id)) changes.push({ before, after: undefined });
+    await forEachPaced(base ? [] : start.nodes(), (before) => {
+      if (!this.#latest.has(before.entry.id)) edits.push({ before, after: undefined });
     });
-    return start.with(changes);
+    return start.with(edits);
   }
 }

@@ -1,10 +1,10 @@
-import { quote } from "../core/errors.ts";
-import { sha256Bytes } from "../core/hash.ts";
-import { isRecord } from "../core/json.ts";
-import { EntryError } from "./errors.ts";
+import { quote } from "../../core/errors.ts";
+import { sha256Bytes } from "../../core/hash.ts";
+import { isRecord } from "../../core/json.ts";
+import { EntryError } from "../model/errors.ts";
+import { newSortedMap, type SortedMap } from "../model/sorted-map.ts";
 import { BrokenHistory, type ForkRecord, forkName, readRange } from "./records.ts";
 import type { EntryStore, Head } from "./store.ts";
-import { newTree, type Tree } from "./tree.ts";
 
 /**
  * The shape of the history; immutable. A version's parent is the one just before it unless it is a
@@ -13,13 +13,13 @@ import { newTree, type Tree } from "./tree.ts";
 export class VersionTree {
   readonly newest: number;
   readonly forkDigest: string;
-  readonly #parentOfFork: Tree<number, number>;
-  readonly #newestForkFrom: Tree<number, number>;
+  readonly #parentOfFork: SortedMap<number, number>;
+  readonly #newestForkFrom: SortedMap<number, number>;
 
   constructor(
     newest: number,
-    parentOfFork: Tree<number, number>,
-    newestForkFrom: Tree<number, number>,
+    parentOfFork: SortedMap<number, number>,
+    newestForkFrom: SortedMap<number, number>,
     forkDigest: string,
   ) {
     this.newest = newest;
@@ -82,7 +82,7 @@ export class VersionTree {
   }
 }
 
-export const EMPTY_TREE = new VersionTree(0, newTree(), newTree(), "");
+export const EMPTY_TREE = new VersionTree(0, newSortedMap(), newSortedMap(), "");
 
 export class Version {
   readonly id: number;

@@ -1,5 +1,5 @@
-import { CodedError, messageOf, RegistryError, type RegistryErrorCode } from "../core/errors.ts";
-import { parse, type Schema } from "../core/schema.ts";
+import { CodedError, messageOf, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
+import { parse, type Schema } from "../../core/schema.ts";
 
 export type EntryErrorCode =
   "NOT_FOUND" | "INVALID" | "CONFLICT" | "PERMISSION_DENIED" | "UNAVAILABLE" | "INTERNAL";

@@ -1,9 +1,9 @@
-import { quote } from "../core/errors.ts";
-import { deepFreeze } from "../core/json.ts";
-import { EntryError } from "./errors.ts";
-import { type Change, newRow, type Row, subjectOf } from "./row.ts";
+import { quote } from "../../core/errors.ts";
+import { deepFreeze } from "../../core/json.ts";
+import { EntryError } from "../model/errors.ts";
+import { type Edit, type EntryNode, newNode, subjectOf } from "../model/node.ts";
+import type { Entry, Resolution } from "../model/types.ts";
 import type { EntryStore, StoredRecord } from "./store.ts";
-import type { Entry, Resolution } from "./types.ts";
 
 // The records of a history. Their names and shapes are the storage format.
 
@@ -25,10 +25,10 @@ type StoredEntry = readonly [
 ];
 
 /** An entry as it now is, or the id of a deleted one. */
-export type StoredChange = StoredEntry | string;
+export type StoredEdit = StoredEntry | string;
 
 export interface SliceRecord extends StoredRecord {
-  readonly changes: readonly StoredChange[];
+  readonly changes: readonly StoredEdit[];
 }
 
 /** It holds the first slice of its changes itself. */
@@ -66,51 +66,51 @@ export class BrokenHistory extends EntryError {
   }
 }
 
-export function storeChange(change: Change): StoredChange {
-  return change.after ? storeRow(change.after) : subjectOf(change).entry.id;
+export function storeEdit(edit: Edit): StoredEdit {
+  return edit.after ? storeNode(edit.after) : subjectOf(edit).entry.id;
 }
 
-export function storeRow({ entry: { id, kind, meta, data }, owner, root, bytes }: Row): StoredEntry {
+export function storeNode({ entry: { id, kind, meta, data }, owner, root, bytes }: EntryNode): StoredEntry {
   return data === undefined
     ? [id, kind, owner, root, bytes, meta]
     : [id, kind, owner, root, bytes, meta, data];
 }
 
-export function idOf(change: StoredChange): string {
-  return typeof change === "string" ? change : change[0];
+export function idOf(edit: StoredEdit): string {
+  return typeof edit === "string" ? edit : edit[0];
 }
 
-export function bytesOf(change: StoredChange): number {
-  return typeof change === "string" ? change.length : change[4];
+export function sizeOfEdit(edit: StoredEdit): number {
+  return typeof edit === "string" ? edit.length : edit[4];
 }
 
 /** Gives `existing` itself if it is that very entry, so that states go on sharing it. */
-export function restoreRow([id, kind, owner, root, bytes, meta, data]: StoredEntry, existing?: Row): Row {
+export function restoreNode(
+  [id, kind, owner, root, bytes, meta, data]: StoredEntry,
+  existing?: EntryNode,
+): EntryNode {
   const entry = { id, kind, meta, data };
   const unchanged =
     existing?.bytes === bytes &&
     existing.owner === owner &&
     existing.root === root &&
     JSON.stringify(existing.entry) === JSON.stringify(entry);
-  return unchanged ? existing : newRow(deepFreeze(entry), bytes, owner, root);
+  return unchanged ? existing : newNode(deepFreeze(entry), bytes, owner, root);
 }
 
 /** Runs of stored changes, each small enough to encode or decode in a millisecond or two. */
-export function* inSlices<T>(
-  items: Iterable<T>,
-  store: (item: T) => StoredChange,
-): Generator<StoredChange[]> {
-  let slice: StoredChange[] = [];
+export function* inSlices<T>(items: Iterable<T>, store: (item: T) => StoredEdit): Generator<StoredEdit[]> {
+  let slice: StoredEdit[] = [];
   let bytes = 0;
   for (const item of items) {
-    const change = store(item);
-    if (bytes > 0 && bytes + bytesOf(change) > SLICE_BYTES) {
+    const edit = store(item);
+    if (bytes > 0 && bytes + sizeOfEdit(edit) > SLICE_BYTES) {
       yield slice;
       slice = [];
       bytes = 0;
     }
-    slice.push(change);
-    bytes += bytesOf(change);
+    slice.push(edit);
+    bytes += sizeOfEdit(edit);
   }
   if (slice.length > 0) yield slice;
 }

@@ -1,33 +1,33 @@
-import { ascending } from "../core/compare.ts";
+import { ascending } from "../../core/compare.ts";
 import { sortTopologically, type Vertex, verticesOnCycles } from "./graph.ts";
+import { addressesOf, type Edit, type EntryNode, subjectOf } from "./node.ts";
 import type { Address } from "./references.ts";
-import { addressesOf, type Change, type Row, subjectOf } from "./row.ts";
 
 // A step is a change that one operation makes: a create, an update or a delete.
 // Callers list the steps of one id in the order in which they run: delete, create, updates.
 
 /** An id's delete, or its create and updates together. Seen as a change, it is their net effect. */
-interface Task extends Vertex, Change {
+interface Task extends Vertex, Edit {
   readonly rank: string;
-  readonly steps: Change[];
-  after: Row | undefined;
+  readonly steps: Edit[];
+  after: EntryNode | undefined;
 }
 
 /** Dependency order, which does not depend on the order of `steps` across ids. */
-export function orderSteps(steps: readonly Change[]): Change[] {
+export function orderSteps(steps: readonly Edit[]): Edit[] {
   const tasks = toTasks(steps);
   return (sort(tasks) ?? sortHalves(tasks)).flatMap((task) => task.steps);
 }
 
 /** An entry that is deleted and created again, where either operation lies on a cycle. */
-export function replacementOnCycle(steps: readonly Change[]): Row | undefined {
+export function replacementOnCycle(steps: readonly Edit[]): EntryNode | undefined {
   const tasks = toTasks(steps);
-  const onCycles = verticesOnCycles(link(tasks));
+  const onCycles = verticesOnCycles(connect(tasks));
   return replacements(tasks).find((pair) => pair.some((task) => onCycles.has(task)))?.[0].before;
 }
 
 /** The two tasks of a replaced id share a rank, but one follows the other, so they never compete. */
-function toTasks(steps: readonly Change[]): Task[] {
+function toTasks(steps: readonly Edit[]): Task[] {
   const tasks: Task[] = [];
   const writes = new Map<string, Task>();
   for (const step of steps) {
@@ -58,7 +58,7 @@ function isDelete(task: Task): boolean {
 }
 
 function sort(tasks: readonly Task[]): Task[] | undefined {
-  return sortTopologically(link(tasks)) as Task[] | undefined;
+  return sortTopologically(connect(tasks)) as Task[] | undefined;
 }
 
 /** The order when there is a cycle. A replaced entry must still go before its successor comes. */
@@ -72,7 +72,7 @@ function sortHalves(tasks: readonly Task[]): Task[] {
 }
 
 /** Sets each task's followers, and gives the tasks with the junctions between them. */
-function link(tasks: readonly Task[]): Vertex[] {
+function connect(tasks: readonly Task[]): Vertex[] {
   for (const task of tasks) task.followers.length = 0;
   for (const [remove, create] of replacements(tasks)) remove.followers.push(create);
   const dependentsAfter = groupBy(tasks, ({ after }) => after?.references);

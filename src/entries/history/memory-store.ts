@@ -1,5 +1,5 @@
-import { NO_OPTIONS } from "../core/schema.ts";
-import { parseArgument } from "./errors.ts";
+import { NO_OPTIONS } from "../../core/schema.ts";
+import { parseArgument } from "../model/errors.ts";
 import { type Commit, EMPTY_HEAD, type EntryStore, type Head, type StoredRecord } from "./store.ts";
 
 /** Keeps the history in this process. Registries that share one instance are replicas of each other. */

@@ -1,4 +1,4 @@
-import { newTree } from "./tree.ts";
+import { newSortedMap } from "./sorted-map.ts";
 
 /** A vertex with no `rank` is a junction: it does nothing, and is passed as soon as it is free. */
 export interface Vertex {
@@ -14,10 +14,10 @@ export function sortTopologically(vertices: readonly Vertex[]): Vertex[] | undef
     for (const follower of followers) waits.set(follower, (waits.get(follower) as number) + 1);
   }
   const freeJunctions: Vertex[] = [];
-  const free = newTree<string, Vertex>();
-  const release = (vertex: Vertex) =>
+  const free = newSortedMap<string, Vertex>();
+  const markFree = (vertex: Vertex) =>
     vertex.rank === undefined ? freeJunctions.push(vertex) : free.set(vertex.rank, vertex);
-  for (const [vertex, count] of waits) if (count === 0) release(vertex);
+  for (const [vertex, count] of waits) if (count === 0) markFree(vertex);
 
   const sorted: Vertex[] = [];
   for (let left = vertices.length; left > 0; left--) {
@@ -32,7 +32,7 @@ export function sortTopologically(vertices: readonly Vertex[]): Vertex[] | undef
     for (const follower of vertex.followers) {
       const count = (waits.get(follower) as number) - 1;
       waits.set(follower, count);
-      if (count === 0) release(follower);
+      if (count === 0) markFree(follower);
     }
   }
   return sorted;

@@ -1,5 +1,5 @@
-import { quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
+import { quote } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
 import { EntryError } from "./errors.ts";
 import type { EntryId } from "./types.ts";
 

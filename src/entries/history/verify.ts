@@ -1,5 +1,5 @@
-import { quote } from "../core/errors.ts";
-import { EntryError } from "./errors.ts";
+import { quote } from "../../core/errors.ts";
+import { EntryError } from "../model/errors.ts";
 import {
   type CheckpointRecord,
   checkpointName,
@@ -15,7 +15,7 @@ import { EMPTY_TREE } from "./versions.ts";
 
 /** Reads every record that `head` leads to, and gives one line for each that is damaged, missing or misplaced. */
 export async function verifyHistory(store: EntryStore, head: Head): Promise<string[]> {
-  const audit = new Audit(store);
+  const audit = new HistoryAudit(store);
   let tree = EMPTY_TREE;
   for await (const fork of audit.records<ForkRecord>(forkName, 0, head.forkCount)) {
     if (fork) tree = tree.withChild(fork.version, fork.parent);
@@ -39,7 +39,7 @@ export async function verifyHistory(store: EntryStore, head: Head): Promise<stri
   return audit.problems;
 }
 
-class Audit {
+class HistoryAudit {
   readonly problems: string[] = [];
   readonly #store: EntryStore;
 

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
 import { type Document, isMap, isNode, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
-import { messageOf, printable, quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
-import { EntryError } from "./errors.ts";
+import { messageOf, printable, quote } from "../../core/errors.ts";
+import { isRecord } from "../../core/json.ts";
+import { EntryError } from "../model/errors.ts";
 
 const ENTRY_FILE_WORDS = /\bnamespace\b|\bentries["']?\s*:/;
 const WHOLE_NUMBER = /^[-+]?(\d+$|0[xo])/;

@@ -1,27 +1,27 @@
 import { isDeepStrictEqual } from "node:util";
 import { RE2JS } from "re2js";
-import { messageOf, printable, quote } from "../core/errors.ts";
-import { copyJson, isRecord } from "../core/json.ts";
+import { messageOf, printable, quote } from "../../core/errors.ts";
+import { copyJson, isRecord } from "../../core/json.ts";
 import type { EntrySet } from "./entry-set.ts";
 import { EntryError, invalid } from "./errors.ts";
 import { namespacePrefixKey, parseId, sortKey } from "./id.ts";
-import { byKey, MAX_ENTRY_BYTES, type Row } from "./row.ts";
-import { kindTerm, metaTerm } from "./terms.ts";
+import { kindKey, metaKey } from "./index-keys.ts";
+import { byKey, type EntryNode, MAX_ENTRY_BYTES } from "./node.ts";
 
 const META_KEY = /^([~*^$]?)meta\.(.*)$/s;
 
-const FIELDS = new Map<string, (row: Row) => string>([
-  [".kind", (row) => row.entry.kind],
-  [".ns", (row) => row.ns],
-  [".name", (row) => row.entry.id.slice(row.ns.length + 1)],
-  [".id", (row) => row.entry.id],
+const FIELDS = new Map<string, (node: EntryNode) => string>([
+  [".kind", (node) => node.entry.kind],
+  [".ns", (node) => node.ns],
+  [".name", (node) => node.entry.id.slice(node.ns.length + 1)],
+  [".id", (node) => node.entry.id],
 ]);
 
-/** A checked filter. The indexes only choose which rows to look at; the tests alone decide. */
-export class Search {
-  readonly #tests: ((row: Row) => boolean)[] = [];
-  /** Every match has all of these terms, a kind that fits this glob, and a key with this prefix. */
-  readonly #terms: string[] = [];
+/** A checked filter. The indexes only choose which nodes to look at; the tests alone decide. */
+export class ParsedFilter {
+  readonly #tests: ((node: EntryNode) => boolean)[] = [];
+  /** Every match has all of these index keys, a kind that fits this glob, and a key with this prefix. */
+  readonly #indexKeys: string[] = [];
   #kindGlob: string | undefined;
   #keyPrefix = "";
 
@@ -41,19 +41,19 @@ export class Search {
     }
   }
 
-  /** The matching rows, in order. */
-  in(set: EntrySet): Row[] {
-    const found: Row[] = [];
+  /** The matching nodes, in order. */
+  in(set: EntrySet): EntryNode[] {
+    const found: EntryNode[] = [];
     if (set.size === 0) return found;
-    for (const row of this.#candidates(set)) if (this.#tests.every((test) => test(row))) found.push(row);
+    for (const node of this.#candidates(set)) if (this.#tests.every((test) => test(node))) found.push(node);
     return found;
   }
 
-  #addGlob(key: string, glob: string, read: (row: Row) => string): void {
+  #addGlob(key: string, glob: string, read: (node: EntryNode) => string): void {
     const fits = globTest(glob);
-    this.#tests.push((row) => fits(read(row)));
+    this.#tests.push((node) => fits(read(node)));
     if (key === ".kind" && glob.includes("*")) this.#kindGlob = glob;
-    else if (key === ".kind") this.#terms.push(kindTerm(glob));
+    else if (key === ".kind") this.#indexKeys.push(kindKey(glob));
     else if (key !== ".name") {
       const start = literalStart(key === ".ns" ? `${glob}:` : glob);
       const prefix = start.includes(":") ? sortKey(parseId(start)) : namespacePrefixKey(start);
@@ -63,8 +63,8 @@ export class Search {
 
   #addEquality(field: string, wanted: unknown): void {
     for (const item of Array.isArray(wanted) ? wanted : [wanted]) {
-      const term = metaTerm(field, item);
-      if (term !== undefined) this.#terms.push(term);
+      const indexKey = metaKey(field, item);
+      if (indexKey !== undefined) this.#indexKeys.push(indexKey);
     }
     this.#addMetaTest(field, (value) =>
       Array.isArray(wanted)
@@ -77,25 +77,25 @@ export class Search {
     this.#tests.push(({ entry: { meta } }) => Object.hasOwn(meta, field) && test(meta[field]));
   }
 
-  /** The fewest rows, in order, among which every match must be. */
-  #candidates(set: EntrySet): Iterable<Row> {
-    const choices = this.#terms.map((term) => [term]);
+  /** The fewest nodes, in order, among which every match must be. */
+  #candidates(set: EntrySet): Iterable<EntryNode> {
+    const choices = this.#indexKeys.map((indexKey) => [indexKey]);
     if (this.#kindGlob !== undefined) {
-      const glob = kindTerm(this.#kindGlob);
-      choices.push([...set.termsWithPrefix(literalStart(glob))].filter(globTest(glob)));
+      const glob = kindKey(this.#kindGlob);
+      choices.push([...set.indexKeysWithPrefix(literalStart(glob))].filter(globTest(glob)));
     }
     let best: string[] | undefined;
     let fewest = set.size;
-    for (const terms of choices) {
-      const count = terms.reduce((sum, term) => sum + set.countWithTerm(term), 0);
-      if (count < fewest) [best, fewest] = [terms, count];
+    for (const indexKeys of choices) {
+      const count = indexKeys.reduce((sum, indexKey) => sum + set.countWithIndexKey(indexKey), 0);
+      if (count < fewest) [best, fewest] = [indexKeys, count];
     }
-    if (this.#keyPrefix !== "" && (!best || hasAtMost(set.withKeyPrefix(this.#keyPrefix), fewest))) {
-      return set.withKeyPrefix(this.#keyPrefix);
+    if (this.#keyPrefix !== "" && (!best || hasAtMost(set.withSortKeyPrefix(this.#keyPrefix), fewest))) {
+      return set.withSortKeyPrefix(this.#keyPrefix);
     }
-    if (!best) return set.rows();
-    if (best.length === 1) return set.withTerm(best[0] as string);
-    return best.flatMap((term) => [...set.withTerm(term)]).sort(byKey);
+    if (!best) return set.nodes();
+    if (best.length === 1) return set.withIndexKey(best[0] as string);
+    return best.flatMap((indexKey) => [...set.withIndexKey(indexKey)]).sort(byKey);
   }
 }
 

@@ -1,10 +1,11 @@
-import { messageOf, quote } from "../core/errors.ts";
-import { netChanges, stepsFor, verbOf } from "./delta.ts";
-import { EntryError } from "./errors.ts";
-import type { HandlerCalls } from "./handler-calls.ts";
-import { orderSteps } from "./order.ts";
-import { type Change, subjectOf } from "./row.ts";
-import type { Handler } from "./types.ts";
+import { messageOf, quote } from "../../core/errors.ts";
+import type { EffectiveState } from "../history/effective-state.ts";
+import { netEdits, stepsFor, verbOf } from "../model/delta.ts";
+import { EntryError } from "../model/errors.ts";
+import { type Edit, subjectOf } from "../model/node.ts";
+import { orderSteps } from "../model/order.ts";
+import type { Handler } from "../model/types.ts";
+import type { HandlerCalls } from "./calls.ts";
 
 const METHODS = { create: "add", update: "update", delete: "delete" } as const;
 const MAX_IDS_IN_MESSAGE = 20;
@@ -20,7 +21,7 @@ export interface Subscription {
 
 /** One step on its way through the handlers of its kind. */
 interface Delivery {
-  readonly step: Change;
+  readonly step: Edit;
   readonly recipients: readonly Subscription[];
   /** How many recipients have had it, so that one that accepted is not asked twice. */
   served: number;
@@ -35,6 +36,8 @@ const stop: OnRejection = (error) => {
 
 /** One set of steps passing through the handlers that match any of them. */
 export class Transition {
+  /** What the handlers read meanwhile. */
+  readonly #before: EffectiveState;
   readonly #subscriptions: readonly Subscription[];
   readonly #calls: HandlerCalls;
   readonly #report: OnRejection;
@@ -42,18 +45,20 @@ export class Transition {
   readonly #deliveries: Delivery[];
   readonly #participants: Subscription[];
   /** The steps that all their recipients took, in the order in which that happened. */
-  readonly #completed: Change[] = [];
+  readonly #completed: Edit[] = [];
 
   constructor(
-    steps: readonly Change[],
+    before: EffectiveState,
+    steps: readonly Edit[],
     subscriptions: readonly Subscription[],
     calls: HandlerCalls,
     report: OnRejection,
   ) {
+    this.#before = before;
     this.#subscriptions = subscriptions;
     this.#calls = calls;
     this.#report = report;
-    this.#deliveries = this.#plan(steps);
+    this.#deliveries = this.#deliveriesFor(steps);
     const involved = new Set([...this.#recipientsByKind.values()].flat());
     this.#participants = subscriptions.filter((subscription) => involved.has(subscription));
   }
@@ -61,6 +66,7 @@ export class Transition {
   /** For a change that is not yet made. If a listener rejects it, all is undone and this throws. */
   async propose(): Promise<void> {
     const begun: Subscription[] = [];
+    this.#calls.enter(this.#before);
     try {
       for (const participant of this.#participants) {
         begun.push(participant);
@@ -69,10 +75,12 @@ export class Transition {
       await this.#deliver(this.#deliveries, stop, this.#completed);
       await this.#signal(this.#participants, "commit", stop);
     } catch (rejection) {
-      await failAfterUndo(rejection, async (onRejection) => {
-        await this.#deliver(this.#planUndo(), onRejection);
-        await this.#signal(begun, "discard", this.#report);
-      });
+      const failures: EntryError[] = [];
+      await this.#deliver(this.#undoDeliveries(), (error) => failures.push(error));
+      await this.#signal(begun, "discard", this.#report);
+      throw afterUndo(rejection, failures);
+    } finally {
+      this.#calls.leave();
     }
   }
 
@@ -81,18 +89,25 @@ export class Transition {
     return this.#runWhole(this.#deliveries, this.#report);
   }
 
-  /** Undoes a proposal whose write failed, as a transition of its own, and throws the failure. */
-  retract(failure: unknown): Promise<never> {
-    return failAfterUndo(failure, (onRejection) => this.#runWhole(this.#planUndo(), onRejection));
+  /** Undoes a proposal whose write failed, as a transition of its own. Gives what its caller should throw. */
+  async retract(failure: unknown): Promise<unknown> {
+    const failures: EntryError[] = [];
+    await this.#runWhole(this.#undoDeliveries(), (error) => failures.push(error));
+    return afterUndo(failure, failures);
   }
 
   async #runWhole(deliveries: Delivery[], onRejection: OnRejection): Promise<void> {
-    await this.#signal(this.#participants, "begin", onRejection);
-    await this.#deliver(deliveries, onRejection);
-    await this.#signal(this.#participants, "commit", onRejection);
+    this.#calls.enter(this.#before);
+    try {
+      await this.#signal(this.#participants, "begin", onRejection);
+      await this.#deliver(deliveries, onRejection);
+      await this.#signal(this.#participants, "commit", onRejection);
+    } finally {
+      this.#calls.leave();
+    }
   }
 
-  #plan(steps: readonly Change[]): Delivery[] {
+  #deliveriesFor(steps: readonly Edit[]): Delivery[] {
     return orderSteps(steps).map((step) => {
       const { kind } = subjectOf(step).entry;
       const recipients =
@@ -103,7 +118,7 @@ export class Transition {
   }
 
   /** A step that only some of its recipients took is undone first, and for them alone. */
-  #planUndo(): Delivery[] {
+  #undoDeliveries(): Delivery[] {
     const partial = this.#deliveries
       .filter(({ served, recipients }) => served < recipients.length)
       .map(({ step, recipients, served }) => ({
@@ -111,11 +126,11 @@ export class Transition {
         recipients: recipients.slice(0, served),
         served: 0,
       }));
-    return [...partial.reverse(), ...this.#plan(stepsFor(netChanges(this.#completed).map(invert)))];
+    return [...partial.reverse(), ...this.#deliveriesFor(stepsFor(netEdits(this.#completed).map(invert)))];
   }
 
   /** NOT_FOUND postpones a step, and the later steps of its id, for as long as a pass gets anywhere. */
-  async #deliver(deliveries: Delivery[], onRejection: OnRejection, completed: Change[] = []): Promise<void> {
+  async #deliver(deliveries: Delivery[], onRejection: OnRejection, completed: Edit[] = []): Promise<void> {
     for (let pending = deliveries; pending.length > 0; ) {
       const postponed: Delivery[] = [];
       const reasons = new Map<string, EntryError>();
@@ -160,7 +175,7 @@ export class Transition {
   }
 }
 
-function invert({ before, after }: Change): Change {
+function invert({ before, after }: Edit): Edit {
   return { before: after, after: before };
 }
 
@@ -173,14 +188,11 @@ function stalled(reasons: ReadonlyMap<string, EntryError>): EntryError {
   });
 }
 
-async function failAfterUndo(
-  cause: unknown,
-  undo: (onRejection: OnRejection) => Promise<void>,
-): Promise<never> {
-  const failures: EntryError[] = [];
-  await undo((error) => failures.push(error));
+function afterUndo(cause: unknown, failures: readonly EntryError[]): unknown {
   const [first] = failures;
-  if (!first) throw cause;
+  if (!first) return cause;
   const problem = `The change failed (${messageOf(cause)}), and so did ${failures.length} of the steps that undo it`;
-  throw new EntryError("INTERNAL", `${problem}, so handlers may be out of step. ${first.message}`, { cause });
+  return new EntryError("INTERNAL", `${problem}, so handlers may be out of step. ${first.message}`, {
+    cause,
+  });
 }

@@ -1,15 +1,15 @@
 import { LRUCache } from "lru-cache";
-import type { Proposal } from "./commits.ts";
-import { EntryError } from "./errors.ts";
+import { Mutex } from "../../core/mutex.ts";
+import { EntryError } from "../model/errors.ts";
+import { type Edit, subjectOf } from "../model/node.ts";
+import type { Entry } from "../model/types.ts";
+import type { Draft } from "./drafts.ts";
+import { EffectiveState } from "./effective-state.ts";
 import { BrokenHistory } from "./records.ts";
 import { Replay } from "./replay.ts";
-import { subjectOf } from "./row.ts";
-import { Serial } from "./serial.ts";
-import type { Durable, State } from "./state.ts";
+import type { Durable, VersionState } from "./state.ts";
 import type { EntryStore, Head } from "./store.ts";
-import type { Entry } from "./types.ts";
 import { Version, type VersionTree } from "./versions.ts";
-import { View } from "./view.ts";
 
 /** Earlier heads share most of their structure with the current one, and make a rollback cheap. */
 const RECENT_STATES = 16;
@@ -18,39 +18,39 @@ const MAX_WARM_CORRECTIONS = 1000;
 const READ_ATTEMPTS = 3;
 const FOLLOW_DELAY_MS = 500;
 
-interface MirrorEvents {
-  /** The view has moved. */
+interface LocalStateEvents {
+  /** The effective state has moved. */
   onChange(): void;
   onError(error: unknown): void;
 }
 
 /** Keeps the effective state in memory, following the store's head. It never waits for handlers. */
-export class Mirror {
+export class LocalState {
   /** Written only by `#show`, inside `#updates`. */
-  #view = View.empty;
-  /** The very object that the store gave for the view's head, so that a read compares no fields. */
+  #effective = EffectiveState.empty;
+  /** The very object that the store gave for the effective state's head, so that a read compares no fields. */
   #storeHead: Head | undefined;
-  /** Entries that have been read. Invariant: each is the view's entry for that id. */
+  /** Entries that have been read. Invariant: each is the effective state's entry for that id. */
   #warm = new Map<string, Entry>();
   /** This registry's write in flight, which need not be read back from the store. */
-  #proposed: Durable | undefined;
+  #drafted: Durable | undefined;
   #followTimer: NodeJS.Timeout | undefined;
   readonly #store: EntryStore;
-  readonly #events: MirrorEvents;
-  readonly #recent = new LRUCache<number, State>({ max: RECENT_STATES });
-  readonly #updates = new Serial();
+  readonly #events: LocalStateEvents;
+  readonly #recent = new LRUCache<number, VersionState>({ max: RECENT_STATES });
+  readonly #updates = new Mutex();
   readonly #catchUp = this.#updates.coalesce(() => this.#reachHead());
-  readonly #latestTree = () => this.#view.durable.tree;
+  readonly #latestTree = () => this.#effective.durable.tree;
 
-  constructor(store: EntryStore, events: MirrorEvents) {
+  constructor(store: EntryStore, events: LocalStateEvents) {
     this.#store = store;
     this.#events = events;
     store.onChange(() => this.#followInBackground());
   }
 
   /** Not promised: freshness. */
-  get view(): View {
-    return this.#view;
+  get effective(): EffectiveState {
+    return this.#effective;
   }
 
   /** The entry, if it exists and can be had with no wait. This is the whole of a warm `get`. */
@@ -60,20 +60,20 @@ export class Mirror {
     return this.#warm.get(id) ?? this.#warmUp(id);
   }
 
-  /** A view within the staleness bound or, if `fresh`, one that holds every write before this call. */
-  async sync(fresh: boolean): Promise<View> {
+  /** An effective state within the staleness bound or, if `fresh`, one that holds every write before this call. */
+  async sync(fresh: boolean): Promise<EffectiveState> {
     const head = await this.#store.head(fresh);
     if (head !== this.#storeHead) await this.#catchUp();
-    return this.#view;
+    return this.#effective;
   }
 
   version(id: number): Version {
     return new Version(id, this.#latestTree);
   }
 
-  /** The content of one of the view's versions. */
-  async stateAt(view: View, version: number): Promise<State> {
-    const { head, tree, state } = view.durable;
+  /** The content of one of the effective state's versions. */
+  async stateAt(effective: EffectiveState, version: number): Promise<VersionState> {
+    const { head, tree, state } = effective.durable;
     if (version === state.version) return state;
     return this.#readHistory(head, async (latest) => {
       const latestTree = await tree.follow(this.#store, latest);
@@ -82,36 +82,47 @@ export class Mirror {
   }
 
   /** Gives `false` if another writer moved the head first. */
-  async commit({ commit, durable }: Proposal): Promise<boolean> {
-    this.#proposed = durable;
+  async commit({ commit, durable }: Draft): Promise<boolean> {
+    this.#drafted = durable;
     try {
       if (!(await this.#store.commit(commit))) return false;
       await this.#updates.run(async () => {
-        if (this.#view.durable.head.stamp !== commit.expectedStamp) return;
-        this.#show(await this.#view.withDurable(durable), undefined);
+        if (this.#effective.durable.head.stamp !== commit.expectedStamp) return;
+        this.#show(await this.#effective.withDurable(durable), undefined);
       });
       // A store that loses this write before it has followed it sees no change to announce.
       this.#followLater();
       return true;
     } finally {
-      this.#proposed = undefined;
+      this.#drafted = undefined;
     }
   }
 
-  /** Changes the overlays of the latest view. */
-  updateOverlays(update: (view: View) => Promise<View>): Promise<void> {
-    return this.#updates.run(async () => this.#show(await update(this.#view), this.#storeHead));
+  /** `steps` lead from `before` to `after`. */
+  applyOverlay(
+    owner: string,
+    steps: readonly Edit[],
+    before: EffectiveState,
+    after: EffectiveState,
+  ): Promise<void> {
+    return this.#updates.run(async () => {
+      const latest = this.#effective;
+      if (latest === before) return this.#show(after, this.#storeHead);
+      // Another replica's change came in while handlers ran. A durable entry wins, and what it displaced stays dropped.
+      const applicable = steps.filter((step) => latest.get(subjectOf(step).entry.id) === step.before);
+      this.#show(await latest.withOverlay(owner, applicable), this.#storeHead);
+    });
   }
 
   #warmUp(id: string): Entry | undefined {
-    const entry = typeof id === "string" ? this.#view.get(id)?.entry : undefined;
+    const entry = typeof id === "string" ? this.#effective.get(id)?.entry : undefined;
     if (entry) this.#warm.set(id, entry);
     return entry;
   }
 
   async #followInBackground(): Promise<void> {
     // A registry that has never been used loads nothing.
-    if (this.#view === View.empty) return;
+    if (this.#effective === EffectiveState.empty) return;
     try {
       await this.#catchUp();
     } catch (error) {
@@ -127,13 +138,13 @@ export class Mirror {
 
   async #reachHead(): Promise<void> {
     await this.#readHistory(await this.#store.head(false), async (head) => {
-      const view = this.#view;
-      const held = [view.durable, this.#proposed].find((durable) => durable?.head.stamp === head.stamp);
-      if (held) return this.#show(await view.withDurable(held), head);
-      const tree = await view.durable.tree.follow(this.#store, head);
+      const effective = this.#effective;
+      const held = [effective.durable, this.#drafted].find((durable) => durable?.head.stamp === head.stamp);
+      if (held) return this.#show(await effective.withDurable(held), head);
+      const tree = await effective.durable.tree.follow(this.#store, head);
       const replay = this.#replay(tree);
       const state = await replay.run(head.version, head.commitId);
-      this.#show(await view.withDurable({ head, tree, state }, replay.newlyTouchedIds), head);
+      this.#show(await effective.withDurable({ head, tree, state }, replay.newlyTouchedIds), head);
     });
   }
 
@@ -152,7 +163,7 @@ export class Mirror {
   }
 
   #replay(tree: VersionTree): Replay {
-    const { state, head } = this.#view.durable;
+    const { state, head } = this.#effective.durable;
     const known = (version: number) => (version === state.version ? state : this.#recent.peek(version));
     return new Replay({
       store: this.#store,
@@ -164,18 +175,18 @@ export class Mirror {
   }
 
   /** There is no await in here, so no read sees half a change. */
-  #show(view: View, storeHead: Head | undefined): void {
-    const previous = this.#view;
-    const changes = this.#warm.size === 0 ? [] : previous.changesTo(view, MAX_WARM_CORRECTIONS);
-    if (changes.length >= MAX_WARM_CORRECTIONS) this.#warm = new Map();
-    for (const change of changes) {
-      const { id } = subjectOf(change).entry;
-      if (!change.after) this.#warm.delete(id);
-      else if (this.#warm.has(id)) this.#warm.set(id, change.after.entry);
+  #show(effective: EffectiveState, storeHead: Head | undefined): void {
+    const previous = this.#effective;
+    const edits = this.#warm.size === 0 ? [] : previous.editsTo(effective, MAX_WARM_CORRECTIONS);
+    if (edits.length >= MAX_WARM_CORRECTIONS) this.#warm = new Map();
+    for (const edit of edits) {
+      const { id } = subjectOf(edit).entry;
+      if (!edit.after) this.#warm.delete(id);
+      else if (this.#warm.has(id)) this.#warm.set(id, edit.after.entry);
     }
     const { state } = previous.durable;
-    if (state !== view.durable.state) this.#recent.set(state.version, state);
-    this.#view = view;
+    if (state !== effective.durable.state) this.#recent.set(state.version, state);
+    this.#effective = effective;
     this.#storeHead = storeHead;
     this.#events.onChange();
   }

@@ -16,7 +16,7 @@ export interface EntryInput {
   kind: string;
   meta?: Readonly<Record<string, unknown>>;
   data?: unknown;
-  /** Marks an `ns.dependency` as a root of the deployment. Read it back through `state()`. */
+  /** Marks an `ns.dependency` as a root. Read it back through `state()`. */
   dependency_root?: boolean;
 }
 
@@ -75,14 +75,14 @@ export interface Handler {
   discard?(): unknown;
 }
 
-interface AppRelease {
+interface PinnableVersion {
   version: string;
   digest: string;
 }
 
 /** What resolving `ns.dependency` entries needs from the app registry. */
 export interface AppCatalog {
-  get(id: string, opts: { fresh: true }): Promise<{ latest: AppRelease } | undefined>;
+  get(id: string, opts: { fresh: true }): Promise<{ latest: PinnableVersion } | undefined>;
   /** Highest SemVer first. */
-  listVersions(id: string, opts: { fresh: true }): Promise<readonly AppRelease[]>;
+  listVersions(id: string, opts: { fresh: true }): Promise<readonly PinnableVersion[]>;
 }

@@ -1,0 +1,82 @@
+import { callback, type FieldsOf, optional, someFields } from "../../core/schema.ts";
+import { EffectiveState } from "../history/effective-state.ts";
+import { stepsFor } from "../model/delta.ts";
+import { type EntryError, parseArgument } from "../model/errors.ts";
+import type { Edit } from "../model/node.ts";
+import type { Handler } from "../model/types.ts";
+import type { HandlerCalls } from "./calls.ts";
+import { kindTest } from "./kind-pattern.ts";
+import { type Subscription, Transition } from "./transition.ts";
+
+const METHOD = optional(callback());
+/** A handler may be an instance of the host's own class, with fields of its own. */
+const HANDLER = someFields({
+  add: METHOD,
+  update: METHOD,
+  delete: METHOD,
+  begin: METHOD,
+  commit: METHOD,
+  discard: METHOD,
+} satisfies FieldsOf<Handler>);
+
+/** The handlers of one registry, and the state that they have accepted. Callers take turns. */
+export class Handlers {
+  #subscriptions: readonly Subscription[] = [];
+  /** Meaningful only while there are subscriptions. */
+  #accepted = EffectiveState.empty;
+  readonly #calls: HandlerCalls;
+  readonly #report: (error: EntryError) => void;
+
+  constructor(calls: HandlerCalls, report: (error: EntryError) => void) {
+    this.#calls = calls;
+    this.#report = report;
+  }
+
+  get any(): boolean {
+    return this.#subscriptions.length > 0;
+  }
+
+  /** The others must have caught up with `effective`. A listener that rejects an existing entry is not added. */
+  async add(subscription: Subscription, effective: EffectiveState): Promise<() => void> {
+    await this.#transition(effective, EffectiveState.empty.editsTo(effective), [subscription]).propose();
+    this.#subscriptions = [...this.#subscriptions, subscription];
+    this.#accepted = effective;
+    return () => {
+      subscription.active = false;
+      this.#subscriptions = this.#subscriptions.filter((other) => other !== subscription);
+    };
+  }
+
+  /** Tells the handlers what has changed without them: on another replica, or by a write that seemed to fail. */
+  async catchUp(effective: EffectiveState): Promise<void> {
+    const before = this.#accepted;
+    this.accept(effective);
+    const steps = this.any ? stepsFor(before.editsTo(effective)) : [];
+    if (steps.length > 0) await this.#transition(before, steps).announce();
+  }
+
+  /** Throws if a listener rejects `steps`. Otherwise the caller writes them and calls `accept`, or retracts them. */
+  async propose(before: EffectiveState, steps: readonly Edit[]): Promise<Transition | undefined> {
+    const transition = this.any ? this.#transition(before, steps) : undefined;
+    await transition?.propose();
+    return transition;
+  }
+
+  accept(effective: EffectiveState): void {
+    this.#accepted = this.any ? effective : EffectiveState.empty;
+  }
+
+  #transition(
+    before: EffectiveState,
+    steps: readonly Edit[],
+    subscriptions = this.#subscriptions,
+  ): Transition {
+    return new Transition(before, steps, subscriptions, this.#calls, this.#report);
+  }
+}
+
+export function newSubscription(pattern: string, handler: Handler, canReject: boolean): Subscription {
+  const matches = kindTest(pattern);
+  parseArgument(HANDLER, handler, "A handler");
+  return { matches, handler, canReject, active: true };
+}

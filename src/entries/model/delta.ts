@@ -1,0 +1,66 @@
+import { quote } from "../../core/errors.ts";
+import { EntryError } from "./errors.ts";
+import { type Edit, type EntryNode, parseNode, sameEntry, subjectOf } from "./node.ts";
+import { orderSteps } from "./order.ts";
+import type { EntryInput, Operation } from "./types.ts";
+
+/** The operations that turn one list of entries into another, in dependency order. */
+export function buildDelta(from: readonly EntryInput[], to: readonly EntryInput[]): Operation[] {
+  const edits = editsBetween(nodesById(from, "from"), nodesById(to, "to"));
+  return orderSteps(stepsFor(edits)).map((step) => ({
+    kind: `entry.${verbOf(step)}`,
+    entry: subjectOf(step).entry,
+  }));
+}
+
+export function editsBetween(
+  from: ReadonlyMap<string, EntryNode>,
+  to: ReadonlyMap<string, EntryNode>,
+): Edit[] {
+  const edits: Edit[] = [];
+  for (const [id, before] of from) edits.push({ before, after: to.get(id) });
+  for (const [id, after] of to) if (!from.has(id)) edits.push({ before: undefined, after });
+  return edits;
+}
+
+/** Leaves out what no handler could notice, and splits a change of kind into a delete and a create. */
+export function stepsFor(edits: Iterable<Edit>): Edit[] {
+  const steps: Edit[] = [];
+  for (const edit of edits) {
+    const { before, after } = edit;
+    if (!before || !after) steps.push(edit);
+    else if (before.entry.kind !== after.entry.kind) {
+      steps.push({ before, after: undefined }, { before: undefined, after });
+    } else if (before.overlay !== after.overlay || !sameEntry(before, after)) steps.push(edit);
+  }
+  return steps;
+}
+
+/** The net effect of steps that ran in this order: one change for each id, or none. */
+export function netEdits(steps: Iterable<Edit>): Edit[] {
+  const edits = new Map<string, Edit>();
+  for (const step of steps) {
+    const { id } = subjectOf(step).entry;
+    const earlier = edits.get(id);
+    edits.set(id, earlier ? { before: earlier.before, after: step.after } : step);
+  }
+  return [...edits.values()].filter(({ before, after }) => before !== after);
+}
+
+export function verbOf({ before, after }: Edit): "create" | "update" | "delete" {
+  return !before ? "create" : after ? "update" : "delete";
+}
+
+function nodesById(entries: unknown, side: string): Map<string, EntryNode> {
+  if (!Array.isArray(entries)) {
+    throw new EntryError("INVALID", `buildDelta needs an array as "${side}", not ${quote(entries)}.`);
+  }
+  const nodes = new Map<string, EntryNode>();
+  for (const entry of entries) {
+    const node = parseNode(entry);
+    const { id } = node.entry;
+    if (nodes.has(id)) throw new EntryError("INVALID", `The entry ${quote(id)} is in "${side}" twice.`);
+    nodes.set(id, node);
+  }
+  return nodes;
+}
