@@ -55,10 +55,8 @@ export async function run(context: Context): Promise<void> {
 
   // These match all over the catalog, so they list summaries, which need no bodies.
   const pages = await everyPage(context, registry, "name");
-  const anywhere = () => {
-    const { cursor, after } = random.pick(pages);
-    return { cursor, after };
-  };
+  const anywhere = () => ({ cursor: random.pick(pages).cursor });
+  const positions = new Map(pages.map(({ cursor, after }) => [cursor, after]));
   const commonTerm = () => random.pick(PRODUCTS).slice(0, 3 + random.below(4));
   const letter = () => String.fromCharCode(97 + random.below(26));
   const category = () =>
@@ -86,7 +84,11 @@ export async function run(context: Context): Promise<void> {
         answer,
         contenders: [
           { name: "hotshelf", call: (query) => registry.listSummaries(query), counters },
-          { name: "scan", call: (query) => scan.list(query), versus: faster() },
+          {
+            name: "scan",
+            call: (query) => scan.list({ ...query, after: positions.get(query.cursor) }),
+            versus: faster(),
+          },
         ],
         notes: what.startsWith("counts")
           ? ["There is a rare category for every ten apps, and counts name them all."]

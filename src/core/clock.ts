@@ -1,4 +1,4 @@
-import { performance } from "node:perf_hooks";
+import { hrtime } from "node:process";
 
 /** Monotonic time in milliseconds. Tests pass one that they move by hand. */
 export interface Clock {
@@ -8,7 +8,11 @@ export interface Clock {
 }
 
 export const systemClock: Clock = {
-  now: () => performance.now(),
+  // Every warm read asks, and `performance.now` takes a seventh longer.
+  now() {
+    const time = hrtime();
+    return time[0] * 1e3 + time[1] / 1e6;
+  },
   after(delayMs, call) {
     // After the sockets' turn, because a reply may have come while the event loop was held up.
     const timer = setTimeout(() => setImmediate(call), Math.max(1, Math.ceil(delayMs)));

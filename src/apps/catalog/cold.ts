@@ -32,7 +32,7 @@ export async function readCold<Target, Result>(
     result = read.answer(excerpt, viewer, target);
     if (result !== MISS) return result;
 
-    const absent = excerpt.take(await backend.bodies(excerpt.lacking));
+    const absent = await excerpt.fetchLackingBodies(backend);
     result = answerLocally();
     if (result === MISS) result = read.answer(excerpt, viewer, target);
     if (result !== MISS) return result;
@@ -56,7 +56,7 @@ export function lostBody({ id, version }: VersionRef): RegistryError {
 /** What has been fetched for one read. It holds that read's bodies even if no cache has room for them. */
 class Excerpt implements Tier<Row> {
   /** The versions whose bodies the read has asked for in vain. */
-  lacking: VersionRef[] = [];
+  readonly #lacking: VersionRef[] = [];
   readonly #found: Found;
   readonly #bodies = new Map<string, AppVersion | undefined>();
 
@@ -65,10 +65,12 @@ class Excerpt implements Tier<Row> {
     if (found.latest) this.#bodies.set((found.rows[0] as Row).writeId, found.latest);
   }
 
-  /** Takes the bodies of `lacking`, and gives the versions that have none. */
-  take(bodies: (AppVersion | undefined)[]): VersionRef[] {
-    for (const [index, { writeId }] of this.lacking.entries()) this.#bodies.set(writeId, bodies[index]);
-    return this.lacking.filter((_, index) => !bodies[index]);
+  /** Gives the versions that turn out to have no body. */
+  async fetchLackingBodies(backend: Backend): Promise<VersionRef[]> {
+    const refs = this.#lacking.splice(0);
+    const bodies = await backend.bodies(refs);
+    for (const [index, { writeId }] of refs.entries()) this.#bodies.set(writeId, bodies[index]);
+    return refs.filter((_, index) => !bodies[index]);
   }
 
   find(_id: string, viewer: Viewer): Row | undefined {
@@ -86,24 +88,20 @@ class Excerpt implements Tier<Row> {
   readonly position = positionOf;
   readonly summary = summaryOf;
 
-  app(row: Row): Attempt<Promise<RegisteredApp>> {
-    const apps = this.apps([row]);
-    return apps === MISS ? MISS : Promise.resolve(apps[0] as RegisteredApp);
-  }
-
   apps(rows: Row[]): Attempt<RegisteredApp[]> {
-    const bodies = this.bodies(rows);
-    return bodies === MISS ? MISS : rows.map((row, index) => appOf(row, bodies[index] as AppVersion));
+    const bodies = rows.map((row) => this.body(row));
+    return bodies.includes(undefined)
+      ? MISS
+      : rows.map((row, index) => appOf(row, bodies[index] as AppVersion));
   }
 
   versions(row: Row): VersionList {
     return this.#found.versions ?? new VersionList(row);
   }
 
-  bodies(refs: readonly VersionRef[]): Attempt<AppVersion[]> {
-    this.lacking = refs.filter(({ writeId }) => !this.#bodies.get(writeId));
-    return this.lacking.length > 0
-      ? MISS
-      : refs.map(({ writeId }) => this.#bodies.get(writeId) as AppVersion);
+  body(ref: VersionRef): AppVersion | undefined {
+    const body = this.#bodies.get(ref.writeId);
+    if (!body) this.#lacking.push(ref);
+    return body;
   }
 }

@@ -1,41 +1,45 @@
-import { EpochCache } from "../../core/epoch-cache.ts";
+import { LRUCache } from "lru-cache";
 import { CatalogIndex } from "../index/catalog-index.ts";
 import { RowTable } from "../index/row-table.ts";
 import { appOf, type Row, summaryOf } from "../model/row.ts";
-import { canSee, type Viewer } from "../model/viewer.ts";
+import { canSee, type Viewer, viewerOf } from "../model/viewer.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
-import type { AppSummary, AppVersion, RegisteredApp, VersionRef } from "../types.ts";
+import type { AppSummary, AppVersion, ReadOpts, RegisteredApp, VersionRef } from "../types.ts";
 import { type Attempt, MISS } from "./attempt.ts";
 import type { Change } from "./change-feed.ts";
 import type { Found, RowFinder, Tier } from "./tier.ts";
 import { VersionList } from "./version-list.ts";
 
-const NO_EPOCH = -1;
+/** An epoch ends each time that this share of the bound on bodies has been added. */
+const EPOCH_SHARE = 1 / 16;
+const NO_APP = Promise.resolve(undefined);
 
 /** All that a warm read needs: every row, the bodies in use, and the results that have been made of them. */
 export class LocalCatalog implements Tier<number>, RowFinder {
   readonly #table = new RowTable();
   readonly #index = new CatalogIndex(this.#table);
   /** By the write that stored them, so none is ever out of date. */
-  readonly #bodies: EpochCache<AppVersion>;
+  readonly #bodies: LRUCache<string, AppVersion>;
   readonly #writeIdsByApp = new Map<string, Set<string>>();
+  #bytesThisEpoch = 0;
 
   // Memos by slot, which spare a read the visit to its row. Invariant: each is made of the slot's current
   // row, and an app's latest body is in `#bodies`.
   readonly #apps: (RegisteredApp | undefined)[] = [];
-  readonly #promises: (Promise<RegisteredApp> | undefined)[] = [];
   readonly #summaries: (AppSummary | undefined)[] = [];
   readonly #versions: (VersionList | undefined)[] = [];
-  /** When `#bodies` last heard that the slot's app is in use. It need hear that only once an epoch. */
-  readonly #epochs: number[] = [];
+  // These last for one epoch, so `#bodies` hears once an epoch, and not once a read, that an app is in use.
+  readonly #usedApps: (RegisteredApp | undefined)[] = [];
+  readonly #usedPromises: (Promise<RegisteredApp> | undefined)[] = [];
 
   constructor(maxBodyBytes: number) {
-    this.#bodies = new EpochCache(maxBodyBytes, ({ id }, writeId) => this.#onBodyDropped(id, writeId));
+    const dispose = ({ id }: AppVersion, writeId: string) => this.#onBodyDropped(id, writeId);
+    this.#bodies = new LRUCache({ maxSize: maxBodyBytes, dispose });
   }
 
   stats(): { apps: number; cacheBytes: number } {
-    return { apps: this.#table.size, cacheBytes: this.#bodies.bytes };
+    return { apps: this.#table.size, cacheBytes: this.#bodies.calculatedSize };
   }
 
   /** Makes `row` the app's row, or removes the app. */
@@ -54,14 +58,15 @@ export class LocalCatalog implements Tier<number>, RowFinder {
       if (writeId !== row?.writeId) this.#bodies.delete(writeId);
   }
 
-  body(writeId: string): AppVersion | undefined {
-    return this.#bodies.get(writeId);
-  }
-
-  /** `body` must be deep-frozen. */
+  /** `body` must be deep-frozen. One that is larger than the whole bound is not kept. */
   keepBody(writeId: string, body: AppVersion, bytes: number): void {
-    if (!this.#bodies.set(writeId, body, bytes)) return;
+    if (!this.#bodies.set(writeId, body, { size: bytes }).has(writeId)) return;
     this.#writeIdsByApp.set(body.id, (this.#writeIdsByApp.get(body.id) ?? new Set<string>()).add(writeId));
+    this.#bytesThisEpoch += bytes;
+    if (this.#bytesThisEpoch <= this.#bodies.maxSize * EPOCH_SHARE) return;
+    this.#bytesThisEpoch = 0;
+    this.#usedApps.fill(undefined);
+    this.#usedPromises.fill(undefined);
   }
 
   /** Gives false, and keeps nothing, unless `row` is as old as the app's row here. */
@@ -86,7 +91,8 @@ export class LocalCatalog implements Tier<number>, RowFinder {
 
   find(id: string, viewer: Viewer): number | undefined {
     const slot = this.#table.slotOf(id);
-    if (slot === undefined || (this.#table.seenByAll[slot] && viewer.policy === undefined)) return slot;
+    if (slot === undefined || (this.#table.seenByAll[slot] === true && viewer.policy === undefined))
+      return slot;
     return canSee(viewer, this.#table.at(slot)) ? slot : undefined;
   }
 
@@ -107,18 +113,27 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     return this.#summaries[slot];
   }
 
-  app(slot: number): Attempt<Promise<RegisteredApp>> {
-    const isMemoized = this.#epochs[slot] === this.#bodies.epoch || this.#memoizeApp(slot);
-    return isMemoized ? (this.#promises[slot] as Promise<RegisteredApp>) : MISS;
+  /**
+   * A shortcut for `get`: its very promise, if the app is unknown or has been used in this epoch. Making a
+   * viewer costs a tenth of a warm read, so it does without where it can. `opts` has passed `checkReadOpts`.
+   */
+  heldApp(id: string, opts: ReadOpts | undefined): Promise<RegisteredApp | undefined> | undefined {
+    const slot = this.#table.slotOf(id);
+    const hasPolicy = opts?.policy !== undefined;
+    if (slot === undefined) return hasPolicy ? undefined : NO_APP;
+    const isSeen =
+      (this.#table.seenByAll[slot] === true && !hasPolicy) || canSee(viewerOf(opts), this.#table.at(slot));
+    return isSeen ? this.#usedPromises[slot] : NO_APP;
   }
 
   apps(slots: number[]): Attempt<RegisteredApp[]> {
-    const { epoch } = this.#bodies;
+    const used = this.#usedApps;
     const apps = new Array<RegisteredApp>(slots.length);
     for (let index = 0; index < slots.length; index++) {
       const slot = slots[index] as number;
-      if (this.#epochs[slot] !== epoch && !this.#memoizeApp(slot)) return MISS;
-      apps[index] = this.#apps[slot] as RegisteredApp;
+      const app = used[slot] ?? this.#use(slot);
+      if (app === undefined) return MISS;
+      apps[index] = app;
     }
     return apps;
   }
@@ -128,25 +143,23 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     return this.#versions[slot];
   }
 
-  bodies(refs: readonly VersionRef[]): Attempt<AppVersion[]> {
-    const bodies = refs.map(({ writeId }) => this.body(writeId));
-    return bodies.includes(undefined) ? MISS : (bodies as AppVersion[]);
+  body({ writeId }: VersionRef): AppVersion | undefined {
+    return this.#bodies.get(writeId);
   }
 
-  /** Gives false if the latest body is not here. */
-  #memoizeApp(slot: number): boolean {
+  /** `undefined` if the latest body is not here. */
+  #use(slot: number): RegisteredApp | undefined {
     const row = this.#table.at(slot);
-    const body = this.body(row.writeId);
-    if (!body) return false;
-    this.#apps[slot] ??= appOf(row, body);
-    this.#promises[slot] ??= Promise.resolve(this.#apps[slot]);
-    this.#epochs[slot] = this.#bodies.epoch;
-    return true;
+    const body = this.body(row);
+    if (!body) return undefined;
+    const app = this.#apps[slot] ?? appOf(row, body);
+    this.#usedPromises[slot] = Promise.resolve(app);
+    this.#apps[slot] = this.#usedApps[slot] = app;
+    return app;
   }
 
   #forgetApp(slot: number): void {
-    this.#apps[slot] = this.#promises[slot] = undefined;
-    this.#epochs[slot] = NO_EPOCH;
+    this.#apps[slot] = this.#usedApps[slot] = this.#usedPromises[slot] = undefined;
   }
 
   #onBodyDropped(id: string, writeId: string): void {

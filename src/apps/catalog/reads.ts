@@ -15,10 +15,11 @@ export interface Read<Target, Result> {
   fetch(target: Target, finder: RowFinder, backend: Backend): Found | Promise<Found>;
 }
 
-export const APP: Read<string, Promise<RegisteredApp | undefined>> = {
+export const APP: Read<string, RegisteredApp | undefined> = {
   answer(tier, viewer, id) {
     const place = tier.find(id, viewer);
-    return place === undefined ? Promise.resolve(undefined) : tier.app(place);
+    const apps = place === undefined ? [] : tier.apps([place]);
+    return apps === MISS ? MISS : apps[0];
   },
   fetch: (id, finder) => finder.findRow(id, true),
 };
@@ -85,8 +86,7 @@ export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
   answer(tier, viewer, choice) {
     const ref = VERSION_REF.answer(tier, viewer, choice);
     if (typeof ref === "string") return undefined;
-    const bodies = ref === MISS ? MISS : tier.bodies([ref]);
-    return bodies === MISS ? MISS : bodies[0];
+    return ref === MISS ? MISS : (tier.body(ref) ?? MISS);
   },
   fetch: VERSION_REF.fetch,
 };
@@ -95,7 +95,9 @@ export const ALL_VERSIONS: Read<string, AppVersion[]> = {
   answer(tier, viewer, id) {
     const place = tier.find(id, viewer);
     const refs = place === undefined ? [] : tier.versions(place).all();
-    return refs === MISS ? MISS : tier.bodies(refs);
+    if (refs === MISS) return MISS;
+    const bodies = refs.map((ref) => tier.body(ref));
+    return bodies.includes(undefined) ? MISS : (bodies as AppVersion[]);
   },
   fetch: (id, _finder, backend) => backend.findVersions(id),
 };

@@ -14,7 +14,7 @@ import { refused, unlessRefused } from "../model/errors.ts";
 import { ownerKey, writerKey } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
 import { checkVersion, copyAppData, copyCode } from "../model/validate.ts";
-import { type Viewer, viewerOf } from "../model/viewer.ts";
+import { checkReadOpts, type Viewer, viewerOf } from "../model/viewer.ts";
 import { parseQuery } from "../query/query.ts";
 import type {
   AppVersion,
@@ -55,11 +55,7 @@ export class CatalogStore implements Required<DataStore> {
   }
 
   /** Every read: one warm attempt, and then the cold path. */
-  #read<Target, Result>(
-    read: Read<Target, Result>,
-    viewer: Viewer,
-    target: Target,
-  ): Result | Promise<Result> {
+  #read<Target, Result>(read: Read<Target, Result>, viewer: Viewer, target: Target) {
     const local = viewer.fresh ? undefined : this.#backend.warm();
     const result = local ? read.answer(local, viewer, target) : MISS;
     if (result !== MISS) {
@@ -74,7 +70,11 @@ export class CatalogStore implements Required<DataStore> {
   getLatest(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined> {
     try {
       checkName("The app id", id);
-      return this.#read(APP, viewerOf(opts), id) as Promise<RegisteredApp | undefined>;
+      if (opts !== undefined) checkReadOpts(opts);
+      const held = opts?.fresh ? undefined : this.#backend.warm()?.heldApp(id, opts);
+      if (held === undefined) return Promise.resolve(this.#read(APP, viewerOf(opts), id));
+      this.#hits++;
+      return held;
     } catch (error) {
       return Promise.reject(error);
     }

@@ -18,11 +18,10 @@ export interface Tier<Place> {
   count(query: Query): Tally;
   position(place: Place, byName: boolean): string;
   summary(place: Place): AppSummary;
-  /** Already resolved, so that a tier can hand out the same promise again. */
-  app(place: Place): Attempt<Promise<RegisteredApp>>;
   apps(places: Place[]): Attempt<RegisteredApp[]>;
   versions(place: Place): VersionList;
-  bodies(refs: readonly VersionRef[]): Attempt<AppVersion[]>;
+  /** `undefined` if it is not at hand. */
+  body(ref: VersionRef): AppVersion | undefined;
 }
 
 /** The rows that one read needs, as of one moment, and whatever came along with them. */

@@ -13,8 +13,8 @@ export class VersionList {
   #lastSelected: VersionRef | undefined;
   readonly #highestFirst: readonly VersionRef[];
   readonly #versionCount: number;
-  #byNumber: Map<string, VersionRef> | undefined;
-  #byRange: Map<string, VersionRef> | undefined;
+  /** By version number, and by the ranges that have been asked for. */
+  #byWanted: Map<string, VersionRef> | undefined;
 
   /** By default only the latest is known. */
   constructor(row: Row, highestFirst?: readonly VersionRef[]) {
@@ -33,37 +33,35 @@ export class VersionList {
   }
 
   exactly(version: string): Attempt<VersionRef | undefined> {
-    return this.#known(version) ?? (this.isComplete || !isVersion(version) ? undefined : MISS);
+    const known = this.#known(version);
+    if (known?.version === version) return known;
+    return this.isComplete || !isVersion(version) ? undefined : MISS;
   }
 
   /** `wanted` is a version, a range, or `undefined` for the latest. */
   select(wanted: string | undefined): Attempt<VersionRef | undefined> {
     if (wanted === undefined) return this.latest;
     if (wanted === this.#lastWanted) return this.#lastSelected;
-    const selected = this.#known(wanted) ?? this.#byRange?.get(wanted) ?? this.#selectAnew(wanted);
+    const selected = this.#known(wanted) ?? this.#selectAnew(wanted);
     if (selected === MISS) return MISS;
     this.#lastWanted = wanted;
     this.#lastSelected = selected;
     return selected;
   }
 
-  #known(version: string): VersionRef | undefined {
-    if (version === this.latest.version) return this.latest;
-    if (this.#versionCount === 1) return undefined;
-    this.#byNumber ??= new Map(this.#highestFirst.map((ref) => [ref.version, ref]));
-    return this.#byNumber.get(version);
+  #known(wanted: string): VersionRef | undefined {
+    if (wanted === this.latest.version) return this.latest;
+    this.#byWanted ??= new Map(this.#highestFirst.map((ref) => [ref.version, ref]));
+    return this.#byWanted.get(wanted);
   }
 
   #selectAnew(wanted: string): Attempt<VersionRef | undefined> {
     if (isVersion(wanted)) return this.exactly(wanted);
-    const selected = pickInRanges(
-      [parseRange(wanted)],
-      this.latest,
-      this.isComplete ? this.#highestFirst : [],
-    );
+    const others = this.isComplete ? this.#highestFirst : [];
+    const selected = pickInRanges([parseRange(wanted)], this.latest, others);
     if (!selected) return this.isComplete ? undefined : MISS;
-    if (!this.#byRange || this.#byRange.size === this.#versionCount + SPARE_RANGES) this.#byRange = new Map();
-    this.#byRange.set(wanted, selected);
+    if (this.#byWanted?.size === 2 * this.#versionCount + SPARE_RANGES) this.#byWanted = undefined;
+    this.#byWanted?.set(wanted, selected);
     return selected;
   }
 }

@@ -17,44 +17,55 @@ export interface Viewer {
 
 const GLOBAL_VIEWER: Viewer = { tenant: "", subject: "", unscoped: false, fresh: false, policy: undefined };
 
-/** The parser would take longer than a whole warm read, so it sees only what the quick checks do not pass. */
-export function viewerOf(opts: ReadOpts | undefined, schema: Schema = READ_OPTS): Viewer {
+export function viewerOf(opts: ReadOpts | undefined, schema?: Schema): Viewer {
   if (opts === undefined) return GLOBAL_VIEWER;
-  if (!hasUsualKeys(opts, schema === LOAD_OPTS)) parseOpts(schema, opts);
-  const { caller = GLOBAL_OWNER, unscoped = false, fresh = false, policy: given } = opts;
-  if (!isUsualCaller(caller) || typeof unscoped !== "boolean" || typeof fresh !== "boolean")
-    parseOpts(schema, opts);
-  const policy = given === undefined ? undefined : (usualPolicy(given) ?? parsedPolicy(opts, schema));
-  return { tenant: caller.tenant ?? "", subject: caller.subject ?? "", unscoped, fresh, policy };
+  checkReadOpts(opts, schema);
+  const { caller, unscoped = false, fresh = false, policy: given } = opts;
+  const policy =
+    given === undefined ? undefined : (usualPolicy(given) ?? policyOf(parse(opts, schema).policy));
+  return { tenant: caller?.tenant ?? "", subject: caller?.subject ?? "", unscoped, fresh, policy };
 }
 
-function hasUsualKeys(opts: unknown, takesVersion: boolean): boolean {
+/** The last names that passed: one request often makes several reads. */
+const passed = { tenant: "", subject: "" };
+
+/** All but the policy. The parser takes longer than a whole warm read, so it sees only what is unusual. */
+export function checkReadOpts(opts: ReadOpts, schema?: Schema): void {
+  if (!hasUsualKeys(opts, schema)) parse(opts, schema);
+  const { caller = GLOBAL_OWNER, unscoped = false, fresh = false } = opts;
+  if (!isRecord(caller as unknown) || typeof unscoped !== "boolean" || typeof fresh !== "boolean")
+    parse(opts, schema);
+  const { tenant = "", subject = "" } = caller;
+  if (tenant !== passed.tenant && (isUsualName(tenant) || parse(opts, schema))) passed.tenant = tenant;
+  if (subject !== passed.subject && (isUsualName(subject) || parse(opts, schema))) passed.subject = subject;
+  if (tenant.length === 0 && subject.length > 0) parse(opts, schema);
+}
+
+function parse(opts: unknown, schema: Schema = READ_OPTS) {
+  return parseOpts(schema, opts) as Required<ReadOpts>;
+}
+
+function hasUsualKeys(opts: unknown, schema: Schema | undefined): boolean {
   let any = false;
   for (const key in opts as object) {
-    any = key === "caller" || key === "fresh" || key === "policy" || key === "unscoped";
-    if (!any && !(takesVersion && key === "version")) return false;
+    any =
+      key === "caller" ||
+      key === "fresh" ||
+      key === "policy" ||
+      key === "unscoped" ||
+      (key === "version" && schema === LOAD_OPTS);
+    if (!any) return false;
   }
   return any || isPlainObject(opts);
 }
 
-function isUsualCaller(caller: unknown): boolean {
-  if (!isRecord(caller)) return false;
-  const { tenant = "", subject = "" } = caller;
-  return isUsualName(tenant, 0) && isUsualName(subject, 1) && (tenant !== "" || subject === "");
-}
-
-/** The last tenant and subject that passed: one request often makes several reads. */
-const lastNames: unknown[] = ["", ""];
-
 /** A loop over a short string is quicker than a regular expression. */
-function isUsualName(name: unknown, place: 0 | 1): boolean {
-  if (name === lastNames[place]) return true;
+function isUsualName(name: unknown): boolean {
   if (typeof name !== "string" || name.length > MAX_NAME_LENGTH) return false;
   for (let index = 0; index < name.length; index++) {
     const code = name.charCodeAt(index);
-    if (code < 0x20 || (code > 0x7e && code < 0xa0) || (code >= 0xd800 && code < 0xe000)) return false;
+    if (code < 0x20 || (code > 0x7e && (code < 0xa0 || code >= 0xd800))) return false;
   }
-  lastNames[place] = name;
   return true;
 }
 
@@ -62,14 +73,10 @@ function usualPolicy(given: unknown): Policy | undefined {
   if (!isPlainObject(given)) return undefined;
   const policy = policyOf(given);
   for (const key in given) {
-    if ((key !== "blocked" && key !== "allowOnly") || (!policy[key] && given[key] !== undefined))
-      return undefined;
+    if (key !== "blocked" && key !== "allowOnly") return undefined;
+    if (!policy[key] && given[key] !== undefined) return undefined;
   }
   return policy;
-}
-
-function parsedPolicy(opts: ReadOpts, schema: Schema): Policy {
-  return policyOf((parseOpts(schema, opts) as Required<ReadOpts>).policy);
 }
 
 /** The scopes whose apps a viewer sees. */

@@ -67,45 +67,31 @@ const PAGE_QUERY = fields({
   limit: optional(matching("a number", isLimit)),
 });
 
+/** The parser would take longer than a warm page, so it sees only what is unusual. */
 export function checkQuery(query: SummaryQuery): void {
-  if (!isUsualQuery(query)) parse(query?.ids === undefined ? PAGE_QUERY : ID_SET_QUERY, query, "The query");
-}
-
-/** The parser would take longer than a warm page, so it sees only what this does not pass. */
-function isUsualQuery(query: unknown): boolean {
-  if (!isPlainObject(query)) return false;
-  for (const key in query) if (!isUsualField(key, query[key])) return false;
-  return true;
+  let isUsual: boolean | undefined;
+  for (const key in query) isUsual = isUsual !== false && isUsualField(key, query[key as keyof SummaryQuery]);
+  if (isUsual ?? isPlainObject(query as unknown)) return;
+  parse(query?.ids === undefined ? PAGE_QUERY : ID_SET_QUERY, query, "The query");
 }
 
 function isUsualField(key: string, value: unknown): boolean {
+  if (key === "cursor") return true;
   if (value === undefined) return Object.hasOwn(ID_SET_FIELDS, key);
-  if (key === "cursor" || key === "category" || key === "interface") return typeof value === "string";
   if (key === "sort") return ORDERS.has(value as AppSort);
   if (key === "limit") return isLimit(value);
+  if (key === "category" || key === "interface") return typeof value === "string";
   if (key === "q") return typeof value === "string" && value.length <= MAX_NAME_LENGTH;
-  if (key === "ids") return Array.isArray(value) && value.findIndex((id) => typeof id !== "string") < 0;
-  if (key === "visibility")
-    return Array.isArray(value) && value.findIndex((each) => !VISIBILITIES.includes(each)) < 0;
-  return key === "maturity"
-    ? MATURITIES.includes(value as Maturity)
-    : key === "counts" && typeof value === "boolean";
+  if (key === "maturity") return MATURITIES.includes(value as Maturity);
+  if (key === "counts") return typeof value === "boolean";
+  if (!Array.isArray(value)) return false;
+  if (key === "ids") return value.findIndex((id) => typeof id !== "string") < 0;
+  return key === "visibility" && value.findIndex((each) => !VISIBILITIES.includes(each)) < 0;
 }
 
 export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {
   checkQuery(query);
-  const {
-    q,
-    category,
-    interface: interfaceId,
-    maturity,
-    visibility,
-    ids,
-    sort,
-    limit,
-    cursor,
-    counts,
-  } = query;
+  const { q, category, interface: interfaceId, maturity, visibility, ids, sort, cursor } = query;
   const paged = ids === undefined;
   const order = paged && sort !== undefined ? (ORDERS.get(sort) as Order) : NAME_ORDER;
   const folded = (q && fold(q)) || undefined;
@@ -120,9 +106,9 @@ export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {
     // A read that has to wait must not follow later changes to the caller's array.
     ids: ids?.slice(),
     order,
-    limit: paged ? pageSizeOf(limit) : Number.POSITIVE_INFINITY,
+    limit: paged ? pageSizeOf(query.limit) : Number.POSITIVE_INFINITY,
     after: paged && cursor !== undefined ? checkCursor(order, cursor) : undefined,
-    counts: counts === true,
+    counts: query.counts === true,
     filtered,
     plain: !filtered && visibility === undefined,
   };

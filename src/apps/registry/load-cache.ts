@@ -1,38 +1,33 @@
-import { EpochCache } from "../../core/epoch-cache.ts";
+import { LRUCache } from "lru-cache";
 import type { LoadedApp } from "../../loader/types.ts";
 import type { VersionRef } from "../types.ts";
 
-interface CachedLoad {
-  /** When the cache last heard that it is in use. */
-  epoch: number;
-  /** Absent once it has left the cache. */
-  app: Promise<LoadedApp> | undefined;
-}
-
 /** Loaded apps, by the write that stored their version. */
 export class LoadCache {
-  readonly #byWriteId: EpochCache<CachedLoad>;
-  /** A local catalog gives the same ref for as long as the app is unchanged, and that is quicker to look up. */
-  readonly #byRef = new WeakMap<VersionRef, CachedLoad>();
+  readonly #byWriteId: LRUCache<string, Promise<LoadedApp>>;
+  /**
+   * Those used since the last `set`, which alone can evict, so another use need not touch the LRU. A local
+   * catalog gives the same ref for as long as the app is unchanged.
+   */
+  #used = new WeakMap<VersionRef, Promise<LoadedApp>>();
 
   constructor(maxBytes: number) {
-    this.#byWriteId = new EpochCache(maxBytes, (load) => {
-      load.app = undefined;
-    });
+    this.#byWriteId = new LRUCache({ maxSize: maxBytes });
   }
 
   get(ref: VersionRef): Promise<LoadedApp> | undefined {
-    const known = this.#byRef.get(ref);
-    if (known?.epoch === this.#byWriteId.epoch && known.app) return known.app;
-    const load = this.#byWriteId.get(ref.writeId);
-    if (!load) return undefined;
-    load.epoch = this.#byWriteId.epoch;
-    // A host's own store may change a ref that it has handed out.
-    if (Object.isFrozen(ref)) this.#byRef.set(ref, load);
-    return load.app;
+    return this.#used.get(ref) ?? this.#use(ref);
   }
 
   set(ref: VersionRef, app: LoadedApp, bytes: number): void {
-    this.#byWriteId.set(ref.writeId, { epoch: -1, app: Promise.resolve(app) }, bytes);
+    this.#byWriteId.set(ref.writeId, Promise.resolve(app), { size: bytes });
+    this.#used = new WeakMap();
+  }
+
+  #use(ref: VersionRef): Promise<LoadedApp> | undefined {
+    const app = this.#byWriteId.get(ref.writeId);
+    // A host's own store may change a ref that it has handed out.
+    if (app && Object.isFrozen(ref)) this.#used.set(ref, app);
+    return app;
   }
 }

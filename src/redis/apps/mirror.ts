@@ -60,7 +60,7 @@ export class AppMirror implements Backend, Mirror {
   }
 
   bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]> {
-    const atHand = ({ writeId }: VersionRef) => this.#catalog.body(writeId) ?? this.#bodyFetches.get(writeId);
+    const atHand = (ref: VersionRef) => this.#catalog.body(ref) ?? this.#bodyFetches.get(ref.writeId);
     const lacking = refs.filter((ref) => !atHand(ref));
     const fetching = this.#fetcher
       .bodies(lacking, ({ writeId }, body, bytes) => this.#catalog.keepBody(writeId, deepFreeze(body), bytes))

@@ -6,6 +6,8 @@ import { closed, unavailable } from "../errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { refusal, remedyFor, safeMessage } from "./failures.ts";
 
+const { now } = systemClock;
+
 const MIN_PAUSE_MS = 5;
 const MAX_PAUSE_MS = 200;
 
@@ -37,7 +39,7 @@ class Session {
   ended = false;
 
   constructor(endpoint: Endpoint, delayMs: number) {
-    this.#heardAt = performance.now() + delayMs;
+    this.#heardAt = now() + delayMs;
     this.#ready = this.#dial(endpoint, delayMs);
     this.#ready.catch((error) => this.end(error));
   }
@@ -45,12 +47,12 @@ class Session {
   /** Gives up at `deadline`, and takes `silenceMs` without any reply as the end of the connection. */
   send<T>(command: (client: Redis) => Promise<T>, deadline: number, silenceMs: number): Promise<T> {
     return new Promise((resolve, reject) => {
-      const call = { sentAt: performance.now(), deadline, silenceMs, reject };
+      const call = { sentAt: now(), deadline, silenceMs, reject };
       this.#pending.add(call);
       this.#alarm.ringBy(Math.min(call.sentAt + silenceMs, deadline));
       (this.client ? command(this.client) : this.#ready.then(command)).then(
         (value) => {
-          this.#heardAt = performance.now();
+          this.#heardAt = now();
           this.#pending.delete(call);
           resolve(value);
         },
@@ -72,11 +74,11 @@ class Session {
   }
 
   #judge(): void {
-    const now = performance.now();
+    const time = now();
     for (const call of this.#pending) {
       const silentAt = Math.max(call.sentAt, this.#heardAt) + call.silenceMs;
-      if (now >= silentAt) this.end(new Error(SILENT));
-      else if (now >= call.deadline) this.#fail(call, OUT_OF_TIME);
+      if (time >= silentAt) this.end(new Error(SILENT));
+      else if (time >= call.deadline) this.#fail(call, OUT_OF_TIME);
       else this.#alarm.ringBy(Math.min(silentAt, call.deadline));
     }
   }
@@ -117,10 +119,10 @@ export class Link {
     timeoutMs: number,
     { failFast = false } = {},
   ): Promise<T> {
-    const deadline = performance.now() + timeoutMs;
+    const deadline = now() + timeoutMs;
     const silenceMs = Math.ceil(timeoutMs / 2);
     let problem: string | undefined;
-    for (let failures = 0; failures === 0 || performance.now() < deadline; failures++) {
+    for (let failures = 0; failures === 0 || now() < deadline; failures++) {
       const session = this.#currentSession();
       try {
         const value = await session.send(command, deadline, silenceMs);
@@ -135,8 +137,7 @@ export class Link {
         if (remedy === "reconnect") session.end(error);
         // A system or TLS error: nothing listens there, or not what was expected.
         if (failFast && error instanceof Error && "code" in error) break;
-        if (remedy === "wait")
-          await sleep(Math.max(0, Math.min(pauseAfter(failures), deadline - performance.now())));
+        if (remedy === "wait") await sleep(Math.max(0, Math.min(pauseAfter(failures), deadline - now())));
       }
     }
     throw unavailable(problem ?? this.lastProblem ?? SILENT);
