@@ -1,9 +1,9 @@
+export type { StoreStats } from "./apps/catalog/backend.ts";
 export { MemoryDataStore } from "./apps/catalog/memory.ts";
 export { digestDescription } from "./apps/model/digest.ts";
 export { MAX_IDS_PER_QUERY, MAX_PAGE_SIZE } from "./apps/model/limits.ts";
 export { mayUseHostCapabilities } from "./apps/model/scope.ts";
-export type { PackResult } from "./apps/registry/pack.ts";
-export { createRegistry, type Registry, type RegistryOptions } from "./apps/registry/registry.ts";
+export { createRegistry, type RegistryOptions } from "./apps/registry/registry.ts";
 export type * from "./apps/types.ts";
 export { RegistryError, type RegistryErrorCode } from "./core/errors.ts";
 export type { Pack, PackEntry } from "./loader/pack.ts";

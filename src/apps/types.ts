@@ -1,3 +1,4 @@
+import type { Pack } from "../loader/pack.ts";
 import type {
   AppDescription,
   AppManifest,
@@ -190,22 +191,6 @@ export interface DataStore {
   getCode?(ref: VersionRef): Promise<{ version: AppVersion; code?: StoredCode } | undefined>;
 }
 
-export interface StoreStats {
-  /** Reads answered from memory, and reads that waited for Redis. */
-  hits: number;
-  misses: number;
-  /** Encoded size of the cached bodies. */
-  cacheBytes: number;
-  /** Apps in the local index. */
-  apps: number;
-  /** The last change that this store has applied or seen. */
-  revision: number;
-  /** Time since the last sync that reached the head was sent; 0 where there is no mirror. */
-  leaseAgeMs: number;
-  /** Times that the mirror was built again after the first. */
-  rebuilds: number;
-}
-
 export interface RegisterOpts {
   owner?: OwnerScope;
   /** A global app that it hides is `forbidden`. */
@@ -239,6 +224,16 @@ export type PackEntryResult =
   | { path: string; ok: true; result: RegisterResult }
   | { path: string; ok: false; error: { code: string; message: string }; optional?: boolean };
 
+export interface PackResult {
+  pack: Pack;
+  /** In file order. */
+  results: PackEntryResult[];
+  /** Entries that succeeded, those that changed nothing included. */
+  registered: number;
+  /** Entries that failed, optional ones included. */
+  failed: number;
+}
+
 export interface PackOpts extends RegisterOpts {
   /** Only the entries with exactly these paths. */
   paths?: readonly string[];
@@ -254,4 +249,41 @@ export interface RegistryHooks {
   transformManifest?(input: { loadedApp: LoadedApp; manifest: AppManifest }): Promise<AppManifest>;
   /** The clock for a version's `registeredAt`. */
   now?(): Date;
+}
+
+/** A host's catalog of versioned apps. Without `opts`, a call concerns global apps only. */
+export interface Registry {
+  /** Stores the app at a source reference. Registering the same description again changes nothing. */
+  register(ref: string, opts?: RegisterOpts): Promise<RegisterResult>;
+  /** Registers each app that a `w6w-pack.json` lists. One failure does not stop the rest. */
+  registerPack(ref: string, opts?: PackOpts): Promise<PackResult>;
+  /** `registerPack` if the source holds a `w6w-pack.json`, else `register`. The source is fetched once. */
+  install(ref: string, opts?: PackOpts): Promise<RegisterResult | PackResult>;
+  /** Reads the latest version's source again, and stores a change under a bumped version if need be. */
+  refresh(id: string, opts?: RefreshOpts): Promise<RefreshResult>;
+  unregister(id: string, opts: RemoveOpts): Promise<{ removed: number }>;
+  /** Rolls back or promotes. */
+  setLatest(id: string, version: string, opts?: ScopeOpts): Promise<void>;
+  setMaturity(id: string, maturity: Maturity | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+  setVisibility(id: string, visibility: Visibility | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+  setSuccessor(id: string, successor: string | null, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+  /** Sets or clears several of those three in one write. */
+  setLifecycle(id: string, patch: OverlayPatch, opts?: ScopeOpts): Promise<LifecycleOverlay>;
+
+  /** `undefined` when the app is unknown or out of scope. */
+  get(id: string, opts?: ReadOpts): Promise<RegisteredApp | undefined>;
+  getVersion(id: string, version: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
+  /** Highest SemVer first. */
+  listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]>;
+  /** `latest` if it is in the npm range, else the highest version that is. */
+  resolve(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
+  list(query?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>>;
+  /** As `list`, without bodies. */
+  listSummaries(query?: SummaryQuery, opts?: ReadOpts): Promise<SummaryPage>;
+  /** The runnable app exactly as it was registered. The result is shared and immutable. */
+  load(id: string, opts?: LoadOpts): Promise<LoadedApp>;
+  /** Changes in scope from this call on, from any replica, in order. */
+  watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent>;
+  /** True for global apps alone. */
+  mayUseHostCapabilities(app: { owner: OwnerScope }): boolean;
 }

@@ -1,6 +1,7 @@
 // All text leaves through here, so that nothing an app says reaches a terminal as an escape sequence.
 import { once } from "node:events";
 import { printable } from "../core/errors.ts";
+import type { OwnerScope } from "../index.ts";
 
 /** Waits while a slow reader is behind. */
 export async function write(text: string): Promise<void> {
@@ -28,4 +29,9 @@ export function report({ json }: { json?: boolean }, value: unknown, lines: () =
 
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${amount} ${amount === 1 ? noun : plural}`;
+}
+
+export function ownerName({ tenant, subject }: OwnerScope): string {
+  if (!tenant) return "(global)";
+  return subject ? `${tenant}/${subject}` : tenant;
 }

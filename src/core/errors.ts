@@ -35,11 +35,15 @@ export class RegistryError extends CodedError<RegistryErrorCode> {
 }
 
 /** Makes a layer's own error out of what a shared check found. `problem` has no full stop. */
-export type Refuse = (problem: string, overLimit: boolean) => Error;
+export type Refuse = (problem: string, overLimit?: boolean) => Error;
 
-export function refuseAs(code: RegistryErrorCode, opening = ""): Refuse {
-  return (problem, overLimit) => new RegistryError(overLimit ? "too_large" : code, `${opening}${problem}.`);
+export function refuseAs(code: RegistryErrorCode, opening = "") {
+  return (problem: string, overLimit = false) =>
+    new RegistryError(overLimit ? "too_large" : code, `${opening}${problem}.`);
 }
+
+export const invalidQuery = refuseAs("invalid_query");
+export const storageError = refuseAs("storage_error");
 
 export function messageOf(error: unknown): string {
   if (error instanceof Error) return error.message;
@@ -62,8 +66,9 @@ export function quote(value: unknown): string {
 
 /** Spells out control and direction characters, so that text stays text on a terminal or in a log. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, escapeUnit);
+}
+
+export function escapeUnit(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }

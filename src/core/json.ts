@@ -6,6 +6,10 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+export function fieldOf(value: unknown, name: string): unknown {
+  return isRecord(value) ? value[name] : undefined;
+}
+
 /** Also true for one of another realm, which has another `Object.prototype`. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== "object" || value === null) return false;
@@ -26,91 +30,71 @@ export function deepFreeze<T>(value: T): T {
   return Object.freeze(value);
 }
 
+/** A number counts as 2 bytes with its comma and may take 26; a character may become `\u0000`. */
+const MAX_BYTES_PER_COUNTED_BYTE = 13;
+
 /**
  * A deep-frozen copy that the caller can no longer reach, holding only what JSON holds: keys set to
  * `undefined` are dropped and `-0` becomes `0`. Anything else is refused, as is a value whose JSON text
  * would exceed `maxBytes`.
  */
-export function copyJson<T>(value: T, maxBytes: number, refuse: Refuse): T {
-  const copier = new JsonCopier(maxBytes, refuse);
-  const copy = copier.copy(value) as T;
-  // Serializing costs as much as copying, so the exact size is taken only near the limit.
-  const mayBeTooLarge = copier.leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
-  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(copy)) > maxBytes) throw copier.tooLarge();
-  return copy;
-}
-
-/** A number counts as 2 bytes with its comma and may take 26; a character may become `\u0000`. */
-const MAX_BYTES_PER_COUNTED_BYTE = 13;
-
-class JsonCopier {
-  leastBytes = 0;
-  readonly #ancestors: object[] = [];
+export function copyJson<T>(whole: T, maxBytes: number, refuse: Refuse): T {
+  let leastBytes = 0;
+  const ancestors: object[] = [];
   /** The key at which each ancestor is being copied. */
-  readonly #path: (string | number)[] = [];
-  readonly #maxBytes: number;
-  readonly #refuse: Refuse;
+  const path: (string | number)[] = [];
+  const tooLarge = () => refuse(`it is larger than ${maxBytes / 2 ** 20} MiB`, true);
+  const notJson = (problem: string) =>
+    refuse(`${path.length === 0 ? "it" : quote(path.join("."))} ${problem}, which JSON cannot hold`);
 
-  constructor(maxBytes: number, refuse: Refuse) {
-    this.#maxBytes = maxBytes;
-    this.#refuse = refuse;
-  }
-
-  copy(value: unknown): unknown {
-    this.leastBytes += typeof value === "string" ? value.length + 2 : 2;
-    if (this.leastBytes > this.#maxBytes) throw this.tooLarge();
+  function copy(value: unknown): unknown {
+    leastBytes += typeof value === "string" ? value.length + 2 : 2;
+    if (leastBytes > maxBytes) throw tooLarge();
     if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
     if (typeof value === "number" && Number.isFinite(value)) return value + 0;
-    if (typeof value === "object") return this.#copyContainer(value);
-    throw this.#notJson(`is ${typeof value === "bigint" ? "a bigint" : quote(value)}`);
-  }
-
-  tooLarge(): Error {
-    return this.#refuse(`it is larger than ${this.#maxBytes / 2 ** 20} MiB`, true);
-  }
-
-  #notJson(problem: string): Error {
-    const place = this.#path.length === 0 ? "it" : quote(this.#path.join("."));
-    return this.#refuse(`${place} ${problem}, which JSON cannot hold`, false);
-  }
-
-  #copyContainer(value: object): object {
-    if (this.#ancestors.length === MAX_JSON_DEPTH) {
-      throw this.#ancestors.includes(value)
-        ? this.#notJson("contains itself")
-        : this.#refuse(`it is nested more than ${MAX_JSON_DEPTH} levels deep`, true);
+    if (typeof value !== "object")
+      throw notJson(`is ${typeof value === "bigint" ? "a bigint" : quote(value)}`);
+    if (ancestors.length === MAX_JSON_DEPTH) {
+      if (ancestors.includes(value)) throw notJson("contains itself");
+      throw refuse(`it is nested more than ${MAX_JSON_DEPTH} levels deep`, true);
     }
-    this.#ancestors.push(value);
-    const copy = Array.isArray(value) ? this.#copyArray(value) : this.#copyRecord(value);
-    this.#ancestors.pop();
-    return Object.freeze(copy);
+    ancestors.push(value);
+    const container = Array.isArray(value) ? copyArray(value) : copyRecord(value);
+    ancestors.pop();
+    return Object.freeze(container);
   }
 
-  #copyArray(items: unknown[]): unknown[] {
-    const copy: unknown[] = [];
-    for (let index = 0; index < items.length; index++) copy.push(this.#copyMember(index, items[index]));
-    return copy;
+  function copyArray(items: unknown[]): unknown[] {
+    const array: unknown[] = [];
+    for (let index = 0; index < items.length; index++) array.push(copyMember(index, items[index]));
+    return array;
   }
 
-  #copyRecord(record: object): object {
-    if (!isPlainObject(record as unknown))
-      throw this.#notJson(`is an instance of ${quote(record.constructor?.name)}`);
-    const copy: Record<string, unknown> = {};
-    for (const key of Object.keys(record)) {
-      const member = (record as Record<string, unknown>)[key];
+  function copyRecord(given: object): object {
+    if (!isPlainObject(given as unknown))
+      throw notJson(`is an instance of ${quote(given.constructor?.name)}`);
+    const record: Record<string, unknown> = {};
+    for (const key of Object.keys(given)) {
+      const member = (given as typeof record)[key];
       if (member === undefined) continue;
-      this.leastBytes += key.length + 3;
-      const value = this.#copyMember(key, member);
-      if (key === "__proto__") Object.defineProperty(copy, key, { value, enumerable: true });
-      else copy[key] = value;
+      leastBytes += key.length + 3;
+      const value = copyMember(key, member);
+      if (key === "__proto__") Object.defineProperty(record, key, { value, enumerable: true });
+      else record[key] = value;
     }
-    return copy;
+    return record;
   }
 
-  #copyMember(key: string | number, member: unknown): unknown {
-    this.#path.push(key);
-    const copy = this.copy(member);
-    this.#path.pop();
-    return copy;
+  function copyMember(key: string | number, member: unknown): unknown {
+    path.push(key);
+    const value = copy(member);
+    path.pop();
+    return value;
   }
+
+  const result = copy(whole) as T;
+  // Serializing costs as much as copying, so the exact size is taken only near the limit.
+  const mayBeTooLarge = leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
+  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(result)) > maxBytes) throw tooLarge();
+  return result;
 }

@@ -1,53 +1,13 @@
-// The one parser of what callers pass in, and the words in which each public edge lists what it takes.
+// The words in which each public edge lists what it takes. Imported as `is`, they read `is.listOf(is.text)`.
 import * as v from "valibot";
-import { quote, type Refuse, refuseAs } from "./errors.ts";
-import { isPlainObject, isRecord } from "./json.ts";
+import { quote } from "./errors.ts";
+import { fieldOf, isPlainObject, isRecord } from "./json.ts";
 
 export { exactOptional, lazy as dependingOn, nullish, optional } from "valibot";
 
 export type Schema<Output = unknown> = v.GenericSchema<unknown, Output>;
-export type Parsed<S extends Schema> = v.InferOutput<S>;
 /** For `satisfies`, so that a public type and its list of fields cannot drift apart. */
 export type FieldsOf<Options> = Record<keyof Options, Schema>;
-
-const invalidQuery = refuseAs("invalid_query");
-
-/** `what` names the whole value in a message, as in "The argument of connect". */
-export function parse<S extends Schema>(
-  schema: S,
-  value: unknown,
-  what: string,
-  refuse: Refuse = invalidQuery,
-): Parsed<S> {
-  const { issues, output } = v.safeParse(schema, value, { abortPipeEarly: true });
-  if (!issues) return output;
-  // A misspelt key explains the field that is missing, so it is named first.
-  const issue = issues.find(isUnknownKey) ?? issues[0];
-  throw refuse(explain(issue, what), issue.type === "max_length");
-}
-
-function isUnknownKey(issue: v.GenericIssue): boolean {
-  return issue.expected === "never";
-}
-
-function explain(issue: v.GenericIssue, what: string): string {
-  const steps = (issue.path ?? []).map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${key}`));
-  const name =
-    steps
-      .slice(0, isUnknownKey(issue) ? -1 : undefined)
-      .join("")
-      .replace(/^\./, "") || what;
-  if (isUnknownKey(issue)) return `${name} has no field ${quote(issue.input)}. It takes ${issue.message}`;
-  if (issue.type === "raw_check") return `${name} ${issue.message}`;
-  return `${name} must be ${issue.message}, but is ${describeInput(issue)}`;
-}
-
-function describeInput({ input, kind, type, path }: v.GenericIssue): string {
-  const last = path?.at(-1);
-  if (input === undefined && last?.type === "object" && !(last.key in last.input)) return "missing";
-  // Text where none belongs may be a URL with a password.
-  return typeof input === "string" && kind === "schema" && type !== "picklist" ? "a string" : quote(input);
-}
 
 /** `expected` completes "… must be". */
 export function matching<T>(expected: string, test: (value: unknown) => boolean): Schema<T> {
@@ -61,13 +21,11 @@ export function such<T>(schema: Schema<T>, expected: string, test: (value: T) =>
 
 /** A rule across fields. `problemOf` gives what is wrong, to follow the value's name, or nothing. */
 export function unless<T>(schema: Schema<T>, problemOf: (value: T) => string | false | undefined): Schema<T> {
-  return v.pipe(
-    schema,
-    v.rawCheck(({ dataset, addIssue }) => {
-      const message = problemOf(dataset.value as T);
-      if (message) addIssue({ message });
-    }),
-  );
+  const rule = v.rawCheck<T>(({ dataset, addIssue }) => {
+    const message = problemOf(dataset.value as T);
+    if (message) addIssue({ message });
+  });
+  return v.pipe(schema, rule);
 }
 
 export const anything = v.optional(v.unknown());
@@ -87,10 +45,7 @@ export function callback<F>(): Schema<F> {
 
 /** An object that is known by its methods, and is passed on as it is. */
 export function withMethods<T>(expected: string, ...methods: (keyof T & string)[]): Schema<T> {
-  return matching(
-    expected,
-    (value) => isRecord(value) && methods.every((name) => typeof value[name] === "function"),
-  );
+  return matching(expected, (value) => methods.every((name) => typeof fieldOf(value, name) === "function"));
 }
 
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): Schema<number> {
@@ -135,11 +90,10 @@ export function someFields<Fields extends Record<string, Schema>>(known: Fields)
 /** Valibot would report a missing field in the object's words, and not in the field's own. */
 function askedEvenIfAbsent<Fields extends Record<string, Schema>>(known: Fields): Fields {
   const isOptional = ({ type }: Schema) => ["optional", "exact_optional", "nullish"].includes(type);
-  const asked = (schema: Schema) =>
-    v.pipe(
-      v.optional(v.unknown(), () => undefined),
-      schema,
-    );
-  const entries = Object.entries(known).map(([name, each]) => [name, isOptional(each) ? each : asked(each)]);
+  const present = v.optional(v.unknown(), () => undefined);
+  const entries = Object.entries(known).map(([name, each]) => [
+    name,
+    isOptional(each) ? each : v.pipe(present, each),
+  ]);
   return Object.fromEntries(entries);
 }

@@ -1,7 +1,7 @@
 import { isRecord, MAX_JSON_DEPTH } from "../core/json.ts";
 import { NO_OPTIONS } from "../core/schema.ts";
 import type { Version } from "./history/versions.ts";
-import { EntryError, parseArgument } from "./model/errors.ts";
+import { invalid, parseArgument } from "./model/errors.ts";
 import { idToWrite } from "./model/id.ts";
 import { parseNode } from "./model/node.ts";
 import { OperationQueue, type QueuedOperation, type QueuedWrite } from "./model/operations.ts";
@@ -46,8 +46,7 @@ export class Changeset {
   /** Gives the new version or, for an overlay, the current one. */
   async apply(options: Record<string, never> = {}): Promise<Version> {
     parseArgument(NO_OPTIONS, options, "The argument of apply");
-    if (this.#operations.list.length === 0)
-      throw new EntryError("INVALID", "The changeset has no operations.");
+    if (this.#operations.list.length === 0) throw invalid("The changeset has no operations");
     return this.#apply([...this.#operations.list]);
   }
 
@@ -65,7 +64,7 @@ function idsIn(target: unknown): Set<string> {
   const open = new Set<unknown>();
   // An array met again adds nothing, and walking it again could take exponential time.
   const finished = new Set<unknown>();
-  const refuse = (what: string) => new EntryError("INVALID", `Cannot delete ${what}.`);
+  const refuse = (what: string) => invalid(`Cannot delete ${what}`);
   const collect = (item: unknown): void => {
     if (!Array.isArray(item)) {
       ids.add(idToWrite(isRecord(item) && typeof item.id === "string" ? item.id : item));

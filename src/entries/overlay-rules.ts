@@ -5,7 +5,7 @@ import type { EffectiveState } from "./history/effective-state.ts";
 import { verbOf } from "./model/delta.ts";
 import { DependencyFinder } from "./model/dependency-finder.ts";
 import type { EntrySet } from "./model/entry-set.ts";
-import { EntryError } from "./model/errors.ts";
+import { EntryError, invalid, notFound } from "./model/errors.ts";
 import { DEPENDENCY_KIND, type Edit, subjectOf } from "./model/node.ts";
 import type { QueuedOperation } from "./model/operations.ts";
 import type { Permissions } from "./permissions.ts";
@@ -31,10 +31,7 @@ export function prepareOverlay(
     const { verb, id } = operation;
     const before = verb === "create" ? undefined : opened.entries.get(id);
     if (verb !== "create" && !before) {
-      throw new EntryError(
-        "NOT_FOUND",
-        `Cannot ${verb} ${quote(id)}: it is not in the overlay ${quote(owner)}.`,
-      );
+      throw notFound(`Cannot ${verb} ${quote(id)}: it is not in the overlay ${quote(owner)}`);
     }
     return { before, after: operation.verb === "delete" ? undefined : { ...operation.node, overlay: owner } };
   });
@@ -46,10 +43,7 @@ export function prepareOverlay(
 }
 
 /** Makes the remaining checks, and gives the effective state that the changeset leads to. */
-export async function checkOverlay(
-  effective: EffectiveState,
-  changeset: OverlayChangeset,
-): Promise<EffectiveState> {
+export async function checkOverlay(effective: EffectiveState, changeset: OverlayChangeset) {
   const { owner, generation, operations, steps } = changeset;
   if (effective.overlay(owner).generation !== generation) {
     const message = `The overlay ${quote(owner)} has changed since it was opened. Open it again and retry.`;
@@ -57,7 +51,7 @@ export async function checkOverlay(
   }
   const ids = new Set<string>();
   for (const { id } of operations) {
-    if (ids.has(id)) throw new EntryError("INVALID", `An overlay changeset cannot name ${quote(id)} twice.`);
+    if (ids.has(id)) throw invalid(`An overlay changeset cannot name ${quote(id)} twice`);
     ids.add(id);
   }
   await forEachPaced(operations, ({ verb, id }) => {
@@ -65,17 +59,11 @@ export async function checkOverlay(
   });
   for (const operation of operations) {
     if (operation.verb === "delete" || !(operation.root || operation.claimsProvenance)) continue;
-    throw new EntryError(
-      "INVALID",
-      `The overlay entry ${quote(operation.id)} cannot have an owner or be a root.`,
-    );
+    throw invalid(`The overlay entry ${quote(operation.id)} cannot have an owner or be a root`);
   }
   for (const { before, after } of steps) {
     if (after?.entry.kind === DEPENDENCY_KIND) {
-      throw new EntryError(
-        "INVALID",
-        `The overlay entry ${quote(after.entry.id)} cannot be an ${DEPENDENCY_KIND}.`,
-      );
+      throw invalid(`The overlay entry ${quote(after.entry.id)} cannot be an ${DEPENDENCY_KIND}`);
     }
     const error = after && kindChange(before, after);
     if (error) throw error;

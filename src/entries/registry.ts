@@ -1,13 +1,4 @@
-import {
-  callback,
-  type FieldsOf,
-  fields,
-  NO_OPTIONS,
-  optional,
-  such,
-  text,
-  withMethods,
-} from "../core/schema.ts";
+import * as is from "../core/schema.ts";
 import { HandlerCalls } from "./handlers/calls.ts";
 import { newSubscription } from "./handlers/handlers.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
@@ -40,15 +31,15 @@ export interface History {
   snapshotAt(versionOrId: Version | number): Promise<Snapshot>;
 }
 
-const OPTIONS = fields({
-  store: withMethods<EntryStore>("a MemoryEntryStore or a connected RedisEntryStore", "leasedHead"),
-  apps: optional(withMethods<AppCatalog>("an app registry", "get", "listVersions")),
-  authorize: optional(callback<Authorize>()),
-  onError: optional(callback<EntryRegistryOptions["onError"]>()),
-} satisfies FieldsOf<EntryRegistryOptions>);
+const OPTIONS = is.fields({
+  store: is.withMethods<EntryStore>("a MemoryEntryStore or a connected RedisEntryStore", "leasedHead"),
+  apps: is.optional(is.withMethods<AppCatalog>("an app registry", "get", "listVersions")),
+  authorize: is.optional(is.callback<Authorize>()),
+  onError: is.optional(is.callback<EntryRegistryOptions["onError"]>()),
+} satisfies is.FieldsOf<EntryRegistryOptions>);
 
-const OWNER = such(text, "a string that is not blank", (owner) => owner.trim() !== "");
-const LOAD_OPTIONS = fields({ owner: OWNER });
+const OWNER = is.such(is.text, "a string that is not blank", (owner) => owner.trim() !== "");
+const LOAD_OPTIONS = is.fields({ owner: OWNER });
 
 export function createEntryRegistry(options: EntryRegistryOptions): EntryRegistry {
   return new EntryRegistry(parseArgument(OPTIONS, options, "The argument of createEntryRegistry"));
@@ -59,18 +50,19 @@ export class EntryRegistry {
   readonly #writer: EntryWriter;
   readonly #permissions: Permissions;
   readonly #isOpenToAll: boolean;
-  readonly #calls = new HandlerCalls();
+  readonly #calls: HandlerCalls;
 
-  constructor({ store, apps, authorize, onError = warn }: EntryRegistryOptions) {
+  constructor({ store, apps, authorize, onError = process.emitWarning }: EntryRegistryOptions) {
     const report = (error: unknown) => {
       try {
         onError(toEntryError(error));
       } catch (failure) {
-        warn(toEntryError(failure, "onError failed"));
+        process.emitWarning(toEntryError(failure, "onError failed"));
       }
     };
     this.#permissions = new Permissions(authorize);
     this.#isOpenToAll = authorize === undefined;
+    this.#calls = new HandlerCalls(report);
     this.#local = new LocalState(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
     this.#writer = new EntryWriter({ store, local: this.#local, calls: this.#calls, apps, report });
   }
@@ -137,7 +129,7 @@ export class EntryRegistry {
 
   /** Moves the head to any version, on any branch, and gives that version. None is made or deleted. */
   async applyVersion(versionOrId: Version | number, options: Record<string, never> = {}): Promise<Version> {
-    parseArgument(NO_OPTIONS, options, "The second argument of applyVersion");
+    parseArgument(is.NO_OPTIONS, options, "The second argument of applyVersion");
     this.#permissions.require("registry.apply_version");
     return this.#writer.applyVersion(versionOrId);
   }
@@ -192,8 +184,4 @@ export class EntryRegistry {
       },
     });
   }
-}
-
-function warn(error: EntryError): void {
-  process.emitWarning(error);
 }

@@ -3,10 +3,11 @@ import validRange from "semver/ranges/valid.js";
 import { pickInRanges } from "../apps/model/semver.ts";
 import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
+import { groupBy } from "../core/group-by.ts";
 import { sha256OfJson } from "../core/hash.ts";
 import { deepFreeze, isRecord } from "../core/json.ts";
 import type { VersionState } from "./history/state.ts";
-import { EntryError, toEntryError } from "./model/errors.ts";
+import { conflict, invalid, notFound, toEntryError } from "./model/errors.ts";
 import { kindKey } from "./model/index-keys.ts";
 import { byKey, DEPENDENCY_KIND, type Edit, type EntryNode, subjectOf } from "./model/node.ts";
 import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./model/types.ts";
@@ -25,7 +26,7 @@ export async function resolveDependencies(
   if (!apps) {
     if (!base.resolution) return undefined;
     const problem = "app versions are pinned, and this registry has no app registry to resolve them against";
-    throw new EntryError("INVALID", `Cannot change ${quote(subjectOf(first).entry.id)}: ${problem}.`);
+    throw invalid(`Cannot change ${quote(subjectOf(first).entry.id)}: ${problem}`);
   }
 
   const replaced = new Set(touched.map(({ before }) => before));
@@ -36,12 +37,7 @@ export async function resolveDependencies(
     .map(parseDeclaration);
   if (declarations.length === 0) return undefined;
 
-  const byComponent = new Map<string, Declaration[]>();
-  for (const declaration of declarations) {
-    const group = byComponent.get(declaration.component) ?? [];
-    group.push(declaration);
-    byComponent.set(declaration.component, group);
-  }
+  const byComponent = groupBy(declarations, ({ component }) => [component]);
   const pins = new Map<unknown, ResolvedModule>(base.resolution?.modules.map((pin) => [pin.name, pin]));
   for (const { before, after } of touched) for (const node of [before, after]) pins.delete(componentOf(node));
   const selections = [...byComponent].sort(([a], [b]) => ascending(a, b));
@@ -78,14 +74,11 @@ function componentOf(node: EntryNode | undefined): unknown {
 function parseDeclaration({ entry: { id, data } }: EntryNode): Declaration {
   const { component, version } = isRecord(data) ? data : ({} as Record<string, unknown>);
   if (typeof component !== "string" || component.trim() === "") {
-    throw new EntryError(
-      "INVALID",
-      `${quote(id)} needs an app id as data.component, not ${quote(component)}.`,
-    );
+    throw invalid(`${quote(id)} needs an app id as data.component, not ${quote(component)}`);
   }
   if (typeof version !== "string" || !isRange(version)) {
     const wanted = `a SemVer range for ${quote(component)} as data.version ("*" means any)`;
-    throw new EntryError("INVALID", `${quote(id)} needs ${wanted}, not ${quote(version)}.`);
+    throw invalid(`${quote(id)} needs ${wanted}, not ${quote(version)}`);
   }
   return { id, component, version };
 }
@@ -95,23 +88,17 @@ function isRange(text: string): boolean {
 }
 
 /** The app's latest version if it meets every range, else the highest that does. */
-async function select(
-  apps: AppCatalog,
-  name: string,
-  group: readonly Declaration[],
-): Promise<ResolvedModule> {
+async function select(apps: AppCatalog, name: string, group: Declaration[]): Promise<ResolvedModule> {
   // A bare "*" also takes a prerelease.
-  const ranges = group
-    .filter(({ version }) => version.trim() !== "*")
-    .map(({ version }) => new Range(version));
+  const ranges = group.flatMap(({ version }) => (version.trim() === "*" ? [] : new Range(version)));
   const wishes = group.map(({ id, version }) => `${quote(id)} wants ${quote(version)}`).join(", ");
   try {
     const app = await apps.get(name, { fresh: true });
-    if (!app) throw new EntryError("NOT_FOUND", `There is no global app ${quote(name)}, of which ${wishes}.`);
+    if (!app) throw notFound(`There is no global app ${quote(name)}, of which ${wishes}`);
     const picked =
       pickInRanges(ranges, app.latest, []) ??
       pickInRanges(ranges, app.latest, await apps.listVersions(name, { fresh: true }));
-    if (!picked) throw new EntryError("CONFLICT", `No version of ${quote(name)} fits: ${wishes}.`);
+    if (!picked) throw conflict(`No version of ${quote(name)} fits: ${wishes}`);
     return { name, version: picked.version, digest: picked.digest };
   } catch (error) {
     throw toEntryError(error, `Cannot resolve ${quote(name)}, of which ${wishes}`);

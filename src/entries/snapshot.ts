@@ -1,8 +1,9 @@
 import { quote } from "../core/errors.ts";
+import { text } from "../core/schema.ts";
 import { Changeset } from "./changeset.ts";
 import type { Version } from "./history/versions.ts";
 import type { EntrySet } from "./model/entry-set.ts";
-import { EntryError } from "./model/errors.ts";
+import { notFound, parseArgument } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
 import { idToRead } from "./model/id.ts";
 import { byKey, type EntryNode } from "./model/node.ts";
@@ -27,7 +28,7 @@ export class EntryReader {
       const node = layer.get(id);
       if (node) return node.entry;
     }
-    throw new EntryError("NOT_FOUND", `There is no entry ${quote(id)}.`);
+    throw notFound(`There is no entry ${quote(id)}`);
   }
 
   find(search: ParsedFilter): Entry[] {
@@ -83,9 +84,7 @@ export class Snapshot {
   /** Exactly that namespace: no glob, and no child namespaces. */
   namespace(ns: string): Entry[] {
     const { reader } = this.#open();
-    if (typeof ns !== "string") {
-      throw new EntryError("INVALID", `A namespace must be a string, not ${quote(ns)}.`);
-    }
+    parseArgument(text, ns, "A namespace");
     return reader.select((layer) => layer.inNamespace(ns)).map((node) => node.entry);
   }
 

@@ -1,6 +1,6 @@
 import { Mutex } from "../core/mutex.ts";
 import { checkDurable, checkMove } from "./durable-rules.ts";
-import { operationsToMatch } from "./files/match.ts";
+import { type OwnedFiles, operationsToMatch } from "./files/match.ts";
 import type { HandlerCalls } from "./handlers/calls.ts";
 import { Handlers } from "./handlers/handlers.ts";
 import type { Subscription } from "./handlers/transition.ts";
@@ -11,8 +11,8 @@ import type { VersionState } from "./history/state.ts";
 import type { EntryStore } from "./history/store.ts";
 import type { Version } from "./history/versions.ts";
 import { netEdits, stepsFor } from "./model/delta.ts";
-import { EntryError } from "./model/errors.ts";
-import type { Edit, EntryNode } from "./model/node.ts";
+import { EntryError, invalid } from "./model/errors.ts";
+import type { Edit } from "./model/node.ts";
 import type { QueuedOperation } from "./model/operations.ts";
 import type { AppCatalog } from "./model/types.ts";
 import { checkOverlay, type OverlayChangeset } from "./overlay-rules.ts";
@@ -27,9 +27,7 @@ interface WriterParts {
 }
 
 /** A changeset with the state of its snapshot, or all that one owner's files hold. */
-type DurableWrite =
-  | { base: VersionState; operations: readonly QueuedOperation[] }
-  | { owner: string; nodes: ReadonlyMap<string, EntryNode> };
+type DurableWrite = { base: VersionState; operations: readonly QueuedOperation[] } | OwnedFiles;
 
 /** Runs a registry's writes, one at a time: checks, then handlers, then the store. */
 export class EntryWriter {
@@ -41,7 +39,7 @@ export class EntryWriter {
 
   constructor(parts: WriterParts) {
     this.#parts = parts;
-    this.#handlers = new Handlers(parts.calls, parts.report);
+    this.#handlers = new Handlers(parts.calls);
   }
 
   /** Makes one version, or none if files already match. */
@@ -52,10 +50,7 @@ export class EntryWriter {
     let draft: Draft;
     try {
       if ("base" in write && write.base.commitId !== state.commitId) throw headMoved(write.base.version);
-      const operations =
-        "base" in write
-          ? write.operations
-          : await operationsToMatch(state, write.nodes, write.owner, apps !== undefined);
+      const operations = "base" in write ? write.operations : await operationsToMatch(state, write, !!apps);
       if (operations.length === 0) return local.version(state.version);
       const steps = await checkDurable(effective, operations);
       const edits = netEdits(steps);
@@ -117,7 +112,7 @@ export class EntryWriter {
   /** A turn starts from the store's very latest head, which the handlers have seen. */
   async #takeTurn(): Promise<{ effective: EffectiveState; endTurn(): void }> {
     if (this.#parts.calls.stateOfCaller()) {
-      throw new EntryError("INVALID", "A handler cannot write to the registry that is waiting for it.");
+      throw invalid("A handler cannot write to the registry that is waiting for it");
     }
     const failureWhenQueued = this.#lastSyncFailure;
     const endTurn = await this.#turns.lock();

@@ -3,22 +3,8 @@ import { type Context, Hono } from "hono";
 import { SCOPE_FIELDS } from "../apps/model/arguments.ts";
 import { quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
-import {
-  abortSignal,
-  anything,
-  callback,
-  delayMs,
-  dependingOn,
-  type FieldsOf,
-  fields,
-  matching,
-  nonEmptyText,
-  optional,
-  parse,
-  such,
-  wholeNumber,
-  withMethods,
-} from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import * as is from "../core/schema.ts";
 import type { Registry } from "../index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
@@ -31,20 +17,24 @@ export interface Api {
 }
 
 /** In a source reference, "#" ends the folder, so imports would come from another one. */
-const FOLDER = such(nonEmptyText, 'a folder with no "#" in its path', (path) => !resolve(path).includes("#"));
-const NO_FOLDER = matching<false>("a folder or false", (value) => value === false);
+const FOLDER = is.such(
+  is.nonEmptyText,
+  'a folder with no "#" in its path',
+  (path) => !resolve(path).includes("#"),
+);
+const NO_FOLDER = is.matching<false>("a folder or false", (value) => value === false);
 
-const OPTIONS = fields({
-  registry: withMethods<Registry>("a Registry", "list"),
-  authenticate: callback<ApiOptions["authenticate"]>(),
-  importRoot: optional(dependingOn((given) => (typeof given === "string" ? FOLDER : NO_FOLDER))),
-  maxBodyBytes: optional(wholeNumber(1), 2 ** 20),
-  heartbeatMs: optional(delayMs, 15_000),
-  signal: optional(abortSignal),
-  onError: optional(callback<ApiSettings["onError"]>(), () => console.error),
-} satisfies FieldsOf<ApiOptions>);
+const OPTIONS = is.fields({
+  registry: is.withMethods<Registry>("a Registry", "list"),
+  authenticate: is.callback<ApiOptions["authenticate"]>(),
+  importRoot: is.optional(is.dependingOn((given) => (typeof given === "string" ? FOLDER : NO_FOLDER))),
+  maxBodyBytes: is.optional(is.wholeNumber(1), 2 ** 20),
+  heartbeatMs: is.optional(is.delayMs, 15_000),
+  signal: is.optional(is.abortSignal),
+  onError: is.optional(is.callback<ApiSettings["onError"]>(), () => console.error),
+} satisfies is.FieldsOf<ApiOptions>);
 
-const PRINCIPAL = fields({ ...SCOPE_FIELDS, write: anything } satisfies FieldsOf<Principal>);
+const PRINCIPAL = is.fields({ ...SCOPE_FIELDS, write: is.anything } satisfies is.FieldsOf<Principal>);
 
 /** The host's mistake and not the client's, so it is a 500. */
 const refusePrincipal = (problem: string) =>

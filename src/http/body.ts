@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import { NO_OPTIONS, parse, type Schema } from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import { NO_OPTIONS, type Schema } from "../core/schema.ts";
 import { HttpError } from "./errors.ts";
 import { parseQueryString } from "./query-string.ts";
 

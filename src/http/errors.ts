@@ -44,13 +44,8 @@ export class HttpError extends CodedError<ErrorCode> {}
 export function forClient({ code, message }: ErrorBody, log: () => void): ErrorBody {
   if (STATUSES[code as ErrorCode] < 500) return { code, message };
   log();
-  return {
-    code,
-    message:
-      code === "unavailable"
-        ? "The registry's store cannot be reached. Try again; a write may have landed."
-        : "The server failed. Its log has the cause.",
-  };
+  if (code !== "unavailable") return { code, message: "The server failed. Its log has the cause." };
+  return { code, message: "The registry's store cannot be reached. Try again; a write may have landed." };
 }
 
 export function errorReply(error: unknown, onError: (error: unknown) => void): Response {

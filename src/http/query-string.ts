@@ -1,28 +1,15 @@
-import { quote } from "../core/errors.ts";
-import { keys, parse, type Schema } from "../core/schema.ts";
+import { invalidQuery, quote } from "../core/errors.ts";
+import { parse } from "../core/parse.ts";
+import { keys, type Schema } from "../core/schema.ts";
 import { type ListQuery, MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts } from "../index.ts";
 import { HttpError } from "./errors.ts";
 
 type QueryString = Partial<Record<string, string>>;
 
 export const APP_PARAMETERS = keys("fresh");
-/** The last four are the SDK's. */
-export const LIST_PARAMETERS = keys(
-  "q",
-  "category",
-  "interface",
-  "maturity",
-  "visibility",
-  "ids",
-  "sort",
-  "limit",
-  "cursor",
-  "fresh",
-  "snapshot",
-  "offset",
-  "managed",
-  "compact",
-);
+const FILTERS = ["q", "category", "interface", "maturity", "visibility", "ids"];
+const SDK_PARAMETERS = ["snapshot", "offset", "managed", "compact"];
+export const LIST_PARAMETERS = keys(...FILTERS, "sort", "limit", "cursor", "fresh", ...SDK_PARAMETERS);
 
 /** A form sends its empty fields too, so they count as absent. Only `ids=` means something: the empty set. */
 export function parseQueryString(schema: Schema, url: string): QueryString {
@@ -31,10 +18,7 @@ export function parseQueryString(schema: Schema, url: string): QueryString {
   const parameters: QueryString = Object.create(null);
   for (const [name, value] of new URLSearchParams(url.slice(start))) {
     if (name in parameters) {
-      throw new HttpError(
-        "invalid_query",
-        `Give ${quote(name)} once. Only ids and visibility take several, with commas.`,
-      );
+      throw invalidQuery(`Give ${quote(name)} once. Only ids and visibility take several, with commas`);
     }
     parameters[name] = value || (name === "ids" ? "" : undefined);
   }
@@ -44,7 +28,7 @@ export function parseQueryString(schema: Schema, url: string): QueryString {
 export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): ReadOpts {
   if (fresh === "false" || fresh === "0") return scope;
   if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
-  throw new HttpError("invalid_query", `fresh must be true or false, but is ${quote(fresh)}.`);
+  throw invalidQuery(`fresh must be true or false, but is ${quote(fresh)}`);
 }
 
 /** Gives the parameters their types. The registry checks the values. */
@@ -52,7 +36,7 @@ export function listQueryOf(parameters: QueryString): ListQuery {
   const { q, category, maturity, visibility, ids, sort, limit, cursor } = parameters;
   refuseUnsupported(parameters);
   if (limit && !/^-?\d+$/.test(limit)) {
-    throw new HttpError("invalid_query", `limit must be a whole number, but is ${quote(limit)}.`);
+    throw invalidQuery(`limit must be a whole number, but is ${quote(limit)}`);
   }
   return {
     q,
@@ -80,8 +64,8 @@ function refuseUnsupported({ snapshot, cursor, offset = "0", managed = "false" }
     const code = cursor ? "invalid_cursor" : "unknown_snapshot";
     throw new HttpError(code, "This server keeps no frozen listings. Page with cursor alone.");
   }
-  if (offset !== "0") throw new HttpError("invalid_query", "Page with cursor, not with offset.");
+  if (offset !== "0") throw invalidQuery("Page with cursor, not with offset");
   if (managed !== "false") {
-    throw new HttpError("invalid_query", "This server has no accounts, so it cannot filter by managed.");
+    throw invalidQuery("This server has no accounts, so it cannot filter by managed");
   }
 }

@@ -1,4 +1,5 @@
 import { crc32 } from "node:zlib";
+import { escapeUnit } from "../core/errors.ts";
 import { sha256Bytes } from "../core/hash.ts";
 
 /** A JSON body, with 64 bits of its hash in two halves. */
@@ -23,10 +24,7 @@ export function encodeItem(value: unknown): Encoded<string> {
 }
 
 function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u0080-\uffff]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escapeUnit);
 }
 
 function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
@@ -38,11 +36,9 @@ function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
  * Encodes each of the registry's shared results once. An entry lives only as long as the store holds
  * that result, so the store's cache bounds this one, and a changed app is a new key.
  */
-export function remembering<T extends object, E extends Encoded>(
-  encodeResult: (result: T) => E,
-): (result: T) => E {
+export function remembering<T extends object, E extends Encoded>(encodeResult: (result: T) => E) {
   const known = new WeakMap<T, E>();
-  return (result) => {
+  return (result: T): E => {
     let encoded = known.get(result);
     if (encoded) return encoded;
     encoded = encodeResult(result);

@@ -1,11 +1,11 @@
 // What the registry's values look like on the wire. The names are those that the w6w SDK reads.
-import { isRecord } from "../core/json.ts";
+import { fieldOf } from "../core/json.ts";
 import type { AppVersion, RegisteredApp, RegisterResult } from "../index.ts";
 
 export function appSummary({ id, latest, owner, versionCount, effective }: RegisteredApp) {
   const { manifest, auth, health = [], triggers = [] } = latest;
   const { appearance } = manifest;
-  const darkMode = member(appearance, "darkMode");
+  const darkMode = fieldOf(appearance, "darkMode");
   return {
     id,
     displayName: manifest.displayName,
@@ -44,19 +44,15 @@ export function registration(result: RegisterResult) {
   return { ...result, version: versionSummary(result.version) };
 }
 
-function member(value: unknown, key: string): unknown {
-  return isRecord(value) ? value[key] : undefined;
-}
-
 /** A path inside the app's source means nothing to a client, and other schemes could run in its page. */
 function iconUrl(appearance: unknown): string | undefined {
-  const icon = member(appearance, "icon");
-  return [member(icon, "svg"), member(icon, "url")].find(
+  const icon = fieldOf(appearance, "icon");
+  return [fieldOf(icon, "svg"), fieldOf(icon, "url")].find(
     (url): url is string => typeof url === "string" && /^(data:image\/|https?:\/\/)/i.test(url),
   );
 }
 
 function brandColor(appearance: unknown): string | undefined {
-  const color = member(appearance, "brandColor");
+  const color = fieldOf(appearance, "brandColor");
   return typeof color === "string" ? color : undefined;
 }

@@ -1,5 +1,7 @@
+import type { Context } from "hono";
 import { OVERLAY_FIELDS } from "../apps/model/lifecycle.ts";
-import { keys, NO_OPTIONS, nonEmptyText, parse, unless } from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import { keys, NO_OPTIONS, nonEmptyText, unless } from "../core/schema.ts";
 import type { OverlayPatch, PackEntryResult, PackOpts, RefreshOpts } from "../index.ts";
 import { readBody } from "./body.ts";
 import { forClient } from "./errors.ts";
@@ -20,14 +22,11 @@ const LIFECYCLE_BODY = unless(
   (patch) => Object.keys(patch).length === 0 && `must have at least one of ${OVERLAY_FIELDS.join(", ")}`,
 );
 
-export function writeRoutes({
-  registry,
-  importRoot,
-  maxBodyBytes: maxBytes,
-  onError,
-}: ApiSettings): WriteRoute[] {
+const idOf = ({ req }: Context) => req.param("id") as string;
+
+export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: ApiSettings): WriteRoute[] {
   const importSource: Route = async (context, { caller, policy }) => {
-    const { source, paths, promote } = await readBody(context, IMPORT_BODY, maxBytes);
+    const { source, paths, promote } = await readBody(context, IMPORT_BODY, maxBodyBytes);
     const ref = confine(parse(nonEmptyText, source, "source"), importRoot);
     const result = await registry.install(ref, { owner: caller, policy, paths, promote } as PackOpts);
     if (!("pack" in result)) return jsonReply(registration(result));
@@ -40,31 +39,28 @@ export function writeRoutes({
   }
 
   const refresh: Route = async (context, scope) => {
-    const body = await readBody(context, REFRESH_BODY, maxBytes);
+    const body = await readBody(context, REFRESH_BODY, maxBodyBytes);
     const opts = { ...scope, versionBump: body.versionBump as RefreshOpts["versionBump"] };
-    return jsonReply(registration(await registry.refresh(context.req.param("id") as string, opts)));
+    return jsonReply(registration(await registry.refresh(idOf(context), opts)));
   };
 
   const setLatest: Route = async (context, scope) => {
-    const { version } = await readBody(context, LATEST_BODY, maxBytes);
-    await registry.setLatest(context.req.param("id") as string, version as string, scope);
+    const { version } = await readBody(context, LATEST_BODY, maxBodyBytes);
+    await registry.setLatest(idOf(context), version as string, scope);
     return jsonReply({ latest: version });
   };
 
   const setLifecycle: Route = async (context, scope) => {
-    const patch = (await readBody(context, LIFECYCLE_BODY, maxBytes)) as OverlayPatch;
-    return jsonReply({
-      overlay: await registry.setLifecycle(context.req.param("id") as string, patch, scope),
-    });
+    const patch = (await readBody(context, LIFECYCLE_BODY, maxBodyBytes)) as OverlayPatch;
+    return jsonReply({ overlay: await registry.setLifecycle(idOf(context), patch, scope) });
   };
 
   const unregister: Route = async (context, scope) => {
-    const { req } = context;
     // A version given in the body must not remove every version.
-    await readBody(context, NO_OPTIONS, maxBytes);
-    const version = req.param("version");
+    await readBody(context, NO_OPTIONS, maxBodyBytes);
+    const version = context.req.param("version");
     const opts = { ...scope, version, allVersions: version === undefined };
-    return jsonReply(await registry.unregister(req.param("id") as string, opts));
+    return jsonReply(await registry.unregister(idOf(context), opts));
   };
 
   return [

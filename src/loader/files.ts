@@ -1,7 +1,7 @@
 // The only way in which the loader reaches a source's files.
 import { readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { messageOf, printable, quote, type RegistryErrorCode } from "../core/errors.ts";
+import { messageOf, printable, quote, type RegistryErrorCode, refuseAs } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { isInside } from "../core/paths.ts";
 import { MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
@@ -15,8 +15,9 @@ export class SourceProblem extends Error {
     this.overLimit = overLimit;
   }
 
-  codeOr(usual: RegistryErrorCode): RegistryErrorCode {
-    return this.overLimit ? "too_large" : usual;
+  /** As the registry's own error. `failure` says what cannot be done, and to which source. */
+  as(code: RegistryErrorCode, failure: string): Error {
+    return refuseAs(code, `${failure}: `)(this.message, this.overLimit);
   }
 }
 

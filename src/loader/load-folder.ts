@@ -1,5 +1,5 @@
 import { basename, resolve } from "node:path";
-import { quote, RegistryError } from "../core/errors.ts";
+import { quote } from "../core/errors.ts";
 import { relativeName, SourceProblem } from "./files.ts";
 import { assembleApp } from "./loaded-app.ts";
 import type { AppFolder, LoadedApp } from "./types.ts";
@@ -14,9 +14,6 @@ export async function loadFolder(source: AppFolder): Promise<{ app: LoadedApp; s
   } catch (error) {
     if (!(error instanceof SourceProblem)) throw error;
     const name = relativeName(folder.root, folder.dir) || basename(folder.dir);
-    throw new RegistryError(
-      error.codeOr("invalid_app"),
-      `The app in ${quote(name)} cannot be loaded: ${error.message}.`,
-    );
+    throw error.as("invalid_app", `The app in ${quote(name)} cannot be loaded`);
   }
 }

@@ -1,4 +1,4 @@
-import { isRecord } from "../core/json.ts";
+import { fieldOf } from "../core/json.ts";
 import type { AppDescription, HealthCheck } from "./types.ts";
 
 const OAUTH_URL_FIELDS = ["authorizationUrl", "tokenUrl", "refreshUrl", "revokeUrl"];
@@ -14,10 +14,6 @@ export function checkAllowlist(check: HealthCheck, appHosts: readonly string[]):
   const credential = check.credential ?? (check.kind === "service" ? "none" : "signed");
   if (credential === "signed") return appHosts;
   return distinct([...appHosts, ...declaredHosts(check.network), ...hostOf(fieldOf(check.feed, "url"))]);
-}
-
-function fieldOf(value: unknown, name: string): unknown {
-  return isRecord(value) ? value[name] : undefined;
 }
 
 function declaredHosts(network: unknown): string[] {

@@ -1,20 +1,11 @@
-import { quote, RegistryError } from "../core/errors.ts";
+import { quote } from "../core/errors.ts";
 import { withoutNulls } from "../core/json.ts";
-import {
-  type FieldsOf,
-  flag,
-  listOf,
-  nonEmptyText,
-  nullish,
-  oneOf,
-  parse,
-  someFields,
-  text,
-} from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import * as is from "../core/schema.ts";
 import { readJsonObject, SourceProblem } from "./files.ts";
 import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
-import type { Source } from "./sources.ts";
+import type { SourceFolder } from "./types.ts";
 
 export const PACK_FILE = "w6w-pack.json";
 
@@ -38,37 +29,37 @@ export interface Pack {
   apps: PackEntry[];
 }
 
-const PACK = someFields({
-  kind: oneOf(["pack"]),
-  manifestVersion: oneOf(["1"]),
-  name: nonEmptyText,
-  displayName: nullish(text),
-  description: nullish(text),
-  version: nullish(text),
-  apps: listOf(
-    someFields({ path: nonEmptyText, id: nullish(text), version: nullish(text), optional: nullish(flag) }),
+const PACK = is.someFields({
+  kind: is.oneOf(["pack"]),
+  manifestVersion: is.oneOf(["1"]),
+  name: is.nonEmptyText,
+  displayName: is.nullish(is.text),
+  description: is.nullish(is.text),
+  version: is.nullish(is.text),
+  apps: is.listOf(
+    is.someFields({
+      path: is.nonEmptyText,
+      id: is.nullish(is.text),
+      version: is.nullish(is.text),
+      optional: is.nullish(is.flag),
+    }),
   ),
-} satisfies FieldsOf<Pack>);
+} satisfies is.FieldsOf<Pack>);
 
-export async function readPack(source: Omit<Source, "close">): Promise<Pack> {
+export async function readPack(source: SourceFolder): Promise<Pack> {
   try {
     const pack = readJsonObject(source.root, source.dir, PACK_FILE);
     parse(PACK, pack, "it", (problem) => new SourceProblem(`in "${PACK_FILE}", ${problem}`));
     return { ...withoutNulls(pack), apps: (pack.apps as object[]).map(withoutNulls) } as unknown as Pack;
   } catch (error) {
-    if (!(error instanceof SourceProblem)) throw error;
-    throw new RegistryError(
-      error.codeOr("invalid_query"),
-      `${quote(source.ref)} is not a pack: ${error.message}.`,
-    );
+    throw error instanceof SourceProblem
+      ? error.as("invalid_query", `${quote(source.ref)} is not a pack`)
+      : error;
   }
 }
 
 /** The folder of a pack's entry. It lasts as long as the pack's source, and its ref opens on its own. */
-export async function openPackEntry(
-  source: Omit<Source, "close">,
-  path: string,
-): Promise<Omit<Source, "close">> {
+export async function openPackEntry(source: SourceFolder, path: string): Promise<SourceFolder> {
   // A host's own resolver may know other schemes, so all before the sub-path is kept as opaque text.
   const [location = "", ...subPath] = source.ref.split("#");
   const pack = { scheme: "file", bare: true, path: location, subPath: subPath.join("#") } as const;

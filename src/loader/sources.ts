@@ -6,11 +6,9 @@ import { find, SourceProblem } from "./files.ts";
 import type { SourceOptions } from "./sources/options.ts";
 import { isLocalRef, type LocalRef, parseRef, type RemoteRef } from "./sources/ref.ts";
 import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
-import type { AppFolder } from "./types.ts";
+import type { SourceFolder } from "./types.ts";
 
-export interface Source extends AppFolder {
-  /** The reference to store: it opens again from any working directory, and holds no secret. */
-  ref: string;
+export interface Source extends SourceFolder {
   /** Removes what was downloaded. */
   close(): Promise<void>;
 }

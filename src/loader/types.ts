@@ -86,3 +86,8 @@ export interface AppFolder {
   root: string;
   dir: string;
 }
+
+export interface SourceFolder extends AppFolder {
+  /** The reference to store: it opens again from any working directory, and holds no secret. */
+  ref: string;
+}

@@ -1,18 +1,6 @@
 import type { Cluster, Redis } from "ioredis";
-import {
-  delayMs,
-  dependingOn,
-  type FieldsOf,
-  fields,
-  flag,
-  optional,
-  parse,
-  such,
-  text,
-  unless,
-  wholeNumber,
-  withMethods,
-} from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import * as is from "../core/schema.ts";
 
 export interface CacheOptions {
   /** A read sees every write that resolved more than this long before it began. Default 1,000. */
@@ -45,36 +33,36 @@ export interface StoreSettings extends Omit<RedisStoreOptions, "cache">, Require
   cached: boolean;
 }
 
-const CACHE = fields({
-  maxStalenessMs: optional(wholeNumber(0), 1000),
-  maxBytes: optional(wholeNumber(1), 256 * 2 ** 20),
-  staleIfErrorMs: optional(wholeNumber(0), 0),
-} satisfies FieldsOf<CacheOptions>);
+const CACHE = is.fields({
+  maxStalenessMs: is.optional(is.wholeNumber(0), 1000),
+  maxBytes: is.optional(is.wholeNumber(1), 256 * 2 ** 20),
+  staleIfErrorMs: is.optional(is.wholeNumber(0), 0),
+} satisfies is.FieldsOf<CacheOptions>);
 
 /** Braces would end the hash tag that keeps a registry in one Cluster slot. */
-const NAMESPACE = such(text, "1 to 255 characters, with no braces or control characters", (namespace) =>
+const NAMESPACE = is.such(is.text, "1 to 255 characters, with no braces or control characters", (namespace) =>
   /^[^{}\p{Cc}\p{Cs}]{1,255}$/u.test(namespace),
 );
 
-const CLIENT = unless(
-  withMethods<Redis | Cluster>("an ioredis Redis or Cluster", "duplicate"),
+const CLIENT = is.unless(
+  is.withMethods<Redis | Cluster>("an ioredis Redis or Cluster", "duplicate"),
   ({ options }) =>
     Boolean(options.keyPrefix || (options as Cluster["options"]).redisOptions?.keyPrefix) &&
     "cannot have a keyPrefix. Give the prefix as namespace instead",
 );
 
-const OPTIONS = unless(
-  fields({
-    url: optional(text),
-    client: optional(CLIENT),
-    namespace: optional(NAMESPACE, "hotshelf"),
-    timeoutMs: optional(delayMs, 5000),
-    minReplicas: optional(wholeNumber(0)),
-    cache: optional(
-      dependingOn((given) => (typeof given === "boolean" ? flag : CACHE)),
+const OPTIONS = is.unless(
+  is.fields({
+    url: is.optional(is.text),
+    client: is.optional(CLIENT),
+    namespace: is.optional(NAMESPACE, "hotshelf"),
+    timeoutMs: is.optional(is.delayMs, 5000),
+    minReplicas: is.optional(is.wholeNumber(0)),
+    cache: is.optional(
+      is.dependingOn((given) => (typeof given === "boolean" ? is.flag : CACHE)),
       true,
     ),
-  } satisfies FieldsOf<RedisStoreOptions>),
+  } satisfies is.FieldsOf<RedisStoreOptions>),
   ({ url, client }) =>
     url !== undefined && client !== undefined && "must have either url or client, not both",
 );

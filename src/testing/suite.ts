@@ -1,16 +1,7 @@
 import assert from "node:assert/strict";
 import type { DataStore } from "../apps/types.ts";
-import {
-  callback,
-  dependingOn,
-  type FieldsOf,
-  fields,
-  listOf,
-  oneOf,
-  optional,
-  parse,
-  wholeNumber,
-} from "../core/schema.ts";
+import { parse } from "../core/parse.ts";
+import * as is from "../core/schema.ts";
 import { CAPABILITIES, type Capability, type Case } from "./case.ts";
 import { codeCases } from "./cases/code.ts";
 import { filterCases } from "./cases/filters.ts";
@@ -39,17 +30,17 @@ export interface DataStoreSuiteOptions<Store extends DataStore = DataStore> {
   maxStalenessMs?: number;
 }
 
-const OPTIONS = fields({
-  describe: callback(),
-  it: callback(),
-  createStore: callback(),
-  openReplica: optional(callback()),
-  closeStore: optional(callback()),
-  capabilities: optional(
-    dependingOn((given) => (Array.isArray(given) ? listOf(oneOf(CAPABILITIES)) : oneOf(["all"]))),
+const OPTIONS = is.fields({
+  describe: is.callback(),
+  it: is.callback(),
+  createStore: is.callback(),
+  openReplica: is.optional(is.callback()),
+  closeStore: is.optional(is.callback()),
+  capabilities: is.optional(
+    is.dependingOn((given) => (Array.isArray(given) ? is.listOf(is.oneOf(CAPABILITIES)) : is.oneOf(["all"]))),
   ),
-  maxStalenessMs: optional(wholeNumber(0)),
-} satisfies FieldsOf<DataStoreSuiteOptions>);
+  maxStalenessMs: is.optional(is.wholeNumber(0)),
+} satisfies is.FieldsOf<DataStoreSuiteOptions>);
 
 const GROUPS: Record<string, Case[]> = {
   versions: versionCases,

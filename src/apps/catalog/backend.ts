@@ -2,9 +2,25 @@ import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import type { OverlayChanges } from "../model/lifecycle.ts";
 import type { Viewer } from "../model/viewer.ts";
-import type { AppVersion, ChangeEvent, LifecycleOverlay, StoreStats, VersionRef } from "../types.ts";
+import type { AppVersion, ChangeEvent, LifecycleOverlay, VersionRef } from "../types.ts";
 import type { LocalCatalog } from "./local.ts";
 import type { Found, RowFinder } from "./tier.ts";
+
+export interface StoreStats {
+  /** Reads answered from memory, and reads that waited for Redis. */
+  hits: number;
+  misses: number;
+  /** Encoded size of the cached bodies. */
+  cacheBytes: number;
+  /** Apps in the local index. */
+  apps: number;
+  /** The last change that this store has applied or seen. */
+  revision: number;
+  /** Time since the last sync that reached the head was sent; 0 where there is no mirror. */
+  leaseAgeMs: number;
+  /** Times that the mirror was built again after the first. */
+  rebuilds: number;
+}
 
 /** Where a catalog is read from. Scope, filters and cursors are applied above it, in one way for all. */
 export interface Backend {

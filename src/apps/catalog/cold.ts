@@ -1,4 +1,4 @@
-import { quote, RegistryError } from "../../core/errors.ts";
+import { quote, RegistryError, storageError } from "../../core/errors.ts";
 import { appOf, type Row, summaryOf } from "../model/row.ts";
 import { canSee, type Viewer } from "../model/viewer.ts";
 import { positionOf } from "../query/order.ts";
@@ -47,9 +47,8 @@ export async function readCold<Target, Result>(
 }
 
 export function lostBody({ id, version }: VersionRef): RegistryError {
-  return new RegistryError(
-    "storage_error",
-    `The stored data of ${quote(id)} ${version} is missing. Run "hotshelf verify", and register the version again.`,
+  return storageError(
+    `The stored data of ${quote(id)} ${version} is missing. Run "hotshelf verify", and register the version again`,
   );
 }
 

@@ -1,5 +1,6 @@
 import { ascending } from "../../core/compare.ts";
-import { NO_OPTIONS, parse } from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
+import { NO_OPTIONS } from "../../core/schema.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import { classification, type OverlayChanges } from "../model/lifecycle.ts";

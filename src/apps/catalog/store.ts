@@ -1,4 +1,4 @@
-import { parse } from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import {
   checkName,
@@ -30,14 +30,13 @@ import type {
   RegisteredApp,
   RemoveOpts,
   ScopeOpts,
-  StoreStats,
   SummaryPage,
   SummaryQuery,
   VersionRef,
   WatchOpts,
 } from "../types.ts";
 import { MISS } from "./attempt.ts";
-import type { AppWriter, Backend } from "./backend.ts";
+import type { AppWriter, Backend, StoreStats } from "./backend.ts";
 import { lostBody, readCold } from "./cold.ts";
 import { ALL_VERSIONS, APP, PAGE, type Read, SUMMARIES, VERSION, VERSION_REF } from "./reads.ts";
 

@@ -1,6 +1,6 @@
 import Range from "semver/classes/range.js";
 import { ascending, bisect } from "../../core/compare.ts";
-import { quote, RegistryError } from "../../core/errors.ts";
+import { invalidQuery, quote } from "../../core/errors.ts";
 import { checkName } from "./arguments.ts";
 
 const NUMBER = "0|[1-9]\\d*";
@@ -46,7 +46,7 @@ export function parseRange(range: unknown): Range {
     return new Range(range);
   } catch {
     const expected = 'exact or an npm range such as "^1.2.0"';
-    throw new RegistryError("invalid_query", `The version must be ${expected}, but is ${quote(range)}.`);
+    throw invalidQuery(`The version must be ${expected}, but is ${quote(range)}`);
   }
 }
 

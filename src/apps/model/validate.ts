@@ -1,17 +1,7 @@
 import { quote, RegistryError, refuseAs } from "../../core/errors.ts";
 import { copyJson, isRecord } from "../../core/json.ts";
-import {
-  anything,
-  listOf,
-  nonEmptyText,
-  nullish,
-  optional,
-  parse,
-  someFields,
-  such,
-  text,
-  unless,
-} from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
+import * as is from "../../core/schema.ts";
 import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limits.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import type { AppVersion } from "../types.ts";
@@ -21,31 +11,31 @@ import { isVersion } from "./semver.ts";
 
 const MAX_SUMMARY_LENGTH = 32_768;
 
-const ACTION = someFields({
-  key: such(text, 'made of letters, digits and "-_.:"', (key) => /^[\w.:-]+$/.test(key)),
+const ACTION = is.someFields({
+  key: is.such(is.text, 'made of letters, digits and "-_.:"', (key) => /^[\w.:-]+$/.test(key)),
 });
 
 /** What the registry relies on. The rest of a version is stored as it comes. */
-const VERSION = unless(
-  someFields({
+const VERSION = is.unless(
+  is.someFields({
     id: APP_ID,
-    version: such(NAME, 'strict SemVer, such as "1.2.0"', isVersion),
-    digest: such(text, "a hex sha-256", (digest) => /^[ -~]{1,255}$/.test(digest)),
-    sourceRef: text,
-    registeredAt: text,
-    origin: someFields({}),
-    manifest: someFields({
-      id: text,
-      version: text,
-      name: nonEmptyText,
-      displayName: nonEmptyText,
-      description: nullish(text),
-      categories: nullish(listOf(text)),
-      classification: nullish(someFields(CLASSIFICATION_FIELDS)),
+    version: is.such(NAME, 'strict SemVer, such as "1.2.0"', isVersion),
+    digest: is.such(is.text, "a hex sha-256", (digest) => /^[ -~]{1,255}$/.test(digest)),
+    sourceRef: is.text,
+    registeredAt: is.text,
+    origin: is.someFields({}),
+    manifest: is.someFields({
+      id: is.text,
+      version: is.text,
+      name: is.nonEmptyText,
+      displayName: is.nonEmptyText,
+      description: is.nullish(is.text),
+      categories: is.nullish(is.listOf(is.text)),
+      classification: is.nullish(is.someFields(CLASSIFICATION_FIELDS)),
     }),
-    auth: listOf(anything),
-    actions: listOf(ACTION),
-    interfaces: optional(listOf(someFields({ interfaceId: text }))),
+    auth: is.listOf(is.anything),
+    actions: is.listOf(ACTION),
+    interfaces: is.optional(is.listOf(is.someFields({ interfaceId: is.text }))),
   }),
   ({ id, version, manifest, actions }) => {
     if (manifest.id !== id || manifest.version !== version) {
@@ -58,7 +48,7 @@ const VERSION = unless(
   },
 );
 
-const CODE = someFields({ bundle: text });
+const CODE = is.someFields({ bundle: is.text });
 
 export function checkVersion(version: unknown): asserts version is AppVersion {
   const source =

@@ -1,16 +1,6 @@
 import { isPlainObject } from "../../core/json.ts";
-import {
-  anything,
-  type FieldsOf,
-  fields,
-  flag,
-  listOf,
-  matching,
-  oneOf,
-  optional,
-  parse,
-  text,
-} from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
+import * as is from "../../core/schema.ts";
 import type { Maturity, Visibility } from "../../loader/types.ts";
 import { NAME } from "../model/arguments.ts";
 import { MATURITIES, VISIBILITIES } from "../model/lifecycle.ts";
@@ -48,23 +38,23 @@ const LISTED: readonly Visibility[] = ["public", "unlisted"];
 const isLimit = (value: unknown) => typeof value === "number" && !Number.isNaN(value);
 
 const ID_SET_FIELDS = {
-  q: optional(NAME),
-  category: optional(text),
-  interface: optional(text),
-  maturity: optional(oneOf(MATURITIES)),
-  visibility: optional(listOf(oneOf(VISIBILITIES))),
-  counts: optional(flag),
-  ids: optional(listOf(text)),
+  q: is.optional(NAME),
+  category: is.optional(is.text),
+  interface: is.optional(is.text),
+  maturity: is.optional(is.oneOf(MATURITIES)),
+  visibility: is.optional(is.listOf(is.oneOf(VISIBILITIES))),
+  counts: is.optional(is.flag),
+  ids: is.optional(is.listOf(is.text)),
   // With `ids` these three are ignored, and a cursor is checked by the store that made it.
-  sort: anything,
-  limit: anything,
-  cursor: anything,
-} satisfies FieldsOf<SummaryQuery>;
-const ID_SET_QUERY = fields(ID_SET_FIELDS);
-const PAGE_QUERY = fields({
+  sort: is.anything,
+  limit: is.anything,
+  cursor: is.anything,
+} satisfies is.FieldsOf<SummaryQuery>;
+const ID_SET_QUERY = is.fields(ID_SET_FIELDS);
+const PAGE_QUERY = is.fields({
   ...ID_SET_FIELDS,
-  sort: optional(oneOf([...ORDERS.keys()])),
-  limit: optional(matching("a number", isLimit)),
+  sort: is.optional(is.oneOf([...ORDERS.keys()])),
+  limit: is.optional(is.matching("a number", isLimit)),
 });
 
 /** The parser would take longer than a warm page, so it sees only what is unusual. */

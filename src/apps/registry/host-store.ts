@@ -1,4 +1,4 @@
-import { RegistryError } from "../../core/errors.ts";
+import { invalidQuery } from "../../core/errors.ts";
 import type { Schema } from "../../core/schema.ts";
 import { CatalogStore, requireVisible } from "../catalog/store.ts";
 import {
@@ -29,7 +29,7 @@ export function adaptStore(host: DataStore): Required<DataStore> {
 
   function method<Name extends Method>(name: Name): Required<DataStore>[Name] {
     if (typeof host[name] === "function") return host[name].bind(host) as Required<DataStore>[Name];
-    throw new RegistryError("invalid_query", `This store has no ${name} method, which this call needs.`);
+    throw invalidQuery(`This store has no ${name} method, which this call needs`);
   }
 
   /** Checks `opts`, and gives what is left of scope and policy for this adapter to apply. */

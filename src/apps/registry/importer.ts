@@ -1,12 +1,13 @@
 import { realpath } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
-import { nonEmptyText, parse } from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
+import { nonEmptyText } from "../../core/schema.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
 import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
 import { checkLocalAccess, openSource, type Source } from "../../loader/sources.ts";
-import type { AppDescription, AppManifest, LoadedApp, StoredCode } from "../../loader/types.ts";
+import type { AppDescription, AppManifest, LoadedApp, SourceFolder, StoredCode } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
@@ -59,7 +60,7 @@ export class Importer {
     }
   }
 
-  async importFolder(source: Omit<Source, "close">): Promise<Imported> {
+  async importFolder(source: SourceFolder): Promise<Imported> {
     const { transformManifest, now = () => new Date() } = this.#hooks;
     const { app, sourceDigest } = await this.#load(source);
     const what = `The app from ${quote(source.ref)}`;
@@ -101,15 +102,10 @@ export class Importer {
     return { ref, root, dir: root, close: async () => {} };
   }
 
-  async #load(source: Omit<Source, "close">): Promise<{ app: LoadedApp; sourceDigest?: string }> {
+  async #load(source: SourceFolder): Promise<{ app: LoadedApp; sourceDigest?: string }> {
     const { loadAppFn } = this.#hooks;
-    if (loadAppFn) {
-      return {
-        app: await naming("invalid_app", `${quote(source.ref)} cannot be loaded`, () =>
-          loadAppFn(source.dir),
-        ),
-      };
-    }
+    const failure = `${quote(source.ref)} cannot be loaded`;
+    if (loadAppFn) return { app: await naming("invalid_app", failure, () => loadAppFn(source.dir)) };
     // Imported on first use, so that a replica that only reads never loads the bundler or the sandbox.
     const { loadFolder } = await import("../../loader/load-folder.ts");
     return loadFolder(source);
@@ -141,11 +137,7 @@ export function sameContent(stored: AppVersion, found: AppVersion): boolean {
   return sameBehaviour(stored, found) && renumbered(found, stored.version).digest === stored.digest;
 }
 
-export function checkSameApp(
-  found: AppVersion,
-  expected: { id?: string; version?: string },
-  remedy: string,
-): void {
+export function checkSameApp(found: AppVersion, expected: { id?: string; version?: string }, remedy: string) {
   for (const field of ["id", "version"] as const) {
     if (expected[field] === undefined || expected[field] === found[field]) continue;
     throw new RegistryError(

@@ -1,32 +1,18 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, quote, RegistryError } from "../../core/errors.ts";
+import { invalidQuery, messageOf, quote, RegistryError } from "../../core/errors.ts";
 import { openPackEntry, PACK_FILE, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
-import type { DataStore, PackEntryResult, PackOpts, RegisterResult } from "../types.ts";
-import { checkSameApp, type Imported, type Importer } from "./importer.ts";
-import { storeVersion } from "./register.ts";
-
-export interface PackResult {
-  pack: Pack;
-  /** In file order. */
-  results: PackEntryResult[];
-  /** Entries that succeeded, those that changed nothing included. */
-  registered: number;
-  /** Entries that failed, optional ones included. */
-  failed: number;
-}
+import type { PackEntryResult, PackOpts, PackResult } from "../types.ts";
+import { checkSameApp, type Imported } from "./importer.ts";
+import { type Parts, storeVersion } from "./register.ts";
 
 /** Entries being described while an earlier one is stored: enough to keep every worker busy. */
 const LOOKAHEAD = 16;
 
 /** Describes entries in parallel and stores them in file order, so that the outcome never depends on timing. */
-export async function registerPack(
-  store: DataStore,
-  importer: Importer,
-  source: Source,
-  { paths, onProgress, ...opts }: PackOpts,
-): Promise<PackResult> {
+export async function registerPack(parts: Parts, source: Source, given: PackOpts): Promise<PackResult> {
+  const { paths, onProgress, ...opts } = given;
   const pack = await readPack(source);
   const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
   const importing: Promise<Imported>[] = [];
@@ -34,22 +20,20 @@ export async function registerPack(
   try {
     for (const [index, { path, optional }] of entries.entries()) {
       for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
-        const imported = importEntry(importer, source, ahead);
+        const imported = importEntry(parts, source, ahead);
         imported.catch(() => {});
         importing.push(imported);
       }
       const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
-        .then((imported) => storeVersion(store, imported, opts))
+        .then((imported) => storeVersion(parts, imported, opts))
         .then(
           (result) => ({ path, ok: true, result }),
           (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
         );
       // An outage is no entry's fault, and each of the rest would wait out the whole timeout.
       if (!entry.ok && entry.error.code === "unavailable") {
-        throw new RegistryError(
-          "unavailable",
-          `Stopped at entry ${index + 1} of ${entries.length}. ${entry.error.message}`,
-        );
+        const message = `Stopped at entry ${index + 1} of ${entries.length}. ${entry.error.message}`;
+        throw new RegistryError("unavailable", message);
       }
       results.push(entry);
       onProgress?.({ done: results.length, total: entries.length, entry });
@@ -63,30 +47,24 @@ export async function registerPack(
 }
 
 /** A source is a pack if it holds a pack file, or if the caller picks entries from it. */
-export async function registerAppOrPack(
-  store: DataStore,
-  importer: Importer,
-  source: Source,
-  opts: PackOpts,
-): Promise<RegisterResult | PackResult> {
-  if (opts.paths === undefined && !existsSync(join(source.dir, PACK_FILE))) {
-    return storeVersion(store, await importer.importFolder(source), opts);
-  }
-  return registerPack(store, importer, source, opts);
+export async function registerAppOrPack(parts: Parts, source: Source, opts: PackOpts) {
+  if (opts.paths || existsSync(join(source.dir, PACK_FILE))) return registerPack(parts, source, opts);
+  return storeVersion(parts, await parts.importer.importFolder(source), opts);
 }
 
 function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {
   const listed = new Set(pack.apps.map(({ path }) => path));
-  for (const path of paths) {
-    if (listed.has(path)) continue;
-    const message = `The pack ${quote(pack.name)} has no entry ${quote(path)}. Spell it as the pack file does.`;
-    throw new RegistryError("invalid_query", message);
+  const unlisted = paths.find((path) => !listed.has(path));
+  if (unlisted !== undefined) {
+    throw invalidQuery(
+      `The pack ${quote(pack.name)} has no entry ${quote(unlisted)}. Spell it as the pack file does`,
+    );
   }
   const wanted = new Set(paths);
   return pack.apps.filter(({ path }) => wanted.has(path));
 }
 
-async function importEntry(importer: Importer, source: Source, entry: PackEntry): Promise<Imported> {
+async function importEntry({ importer }: Parts, source: Source, entry: PackEntry): Promise<Imported> {
   const imported = await importer.importFolder(await openPackEntry(source, entry.path));
   checkSameApp(imported.version, entry, "Nothing was written. Correct the pin in the pack file.");
   return imported;

@@ -4,19 +4,16 @@ import { parseOpts, REFRESH_OPTS } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
 import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
 import { bumpVersion, comparePrecedence } from "../model/semver.ts";
-import type { AppVersion, DataStore, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
-import { checkSameApp, type Importer, renumbered, sameContent } from "./importer.ts";
-import { storeVersion } from "./register.ts";
+import type { AppVersion, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
+import { checkSameApp, renumbered, sameContent } from "./importer.ts";
+import { type Parts, storeVersion } from "./register.ts";
 
 const MAX_ATTEMPTS = 5;
+const UNCHANGED = { registered: false, latestAdvanced: false, codeChanged: false, bumped: false };
 
 /** Starts over when another write overtakes it, so that an older reading of the source never lands on a newer. */
-export async function refresh(
-  store: DataStore,
-  importer: Importer,
-  id: string,
-  opts?: RefreshOpts,
-): Promise<RefreshResult> {
+export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Promise<RefreshResult> {
+  const { store, importer } = parts;
   const { versionBump, ...scope } = parseOpts(REFRESH_OPTS, opts);
 
   async function ownApp(): Promise<RegisteredApp> {
@@ -28,7 +25,8 @@ export async function refresh(
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const { latest, owner } = await ownApp();
-    const { version: found, code } = await importer.import(latest.sourceRef, owner);
+    const imported = await importer.import(latest.sourceRef, owner);
+    const found = imported.version;
     checkSameApp(found, { id }, "Register it as a new app.");
     checkNotBelow(found, latest);
     const sourceVersion = found.version;
@@ -39,22 +37,15 @@ export async function refresh(
     const holdsIt = (stored: AppVersion) =>
       comparePrecedence(stored.version, number) >= 0 && sameContent(stored, found);
     const versions = holdsIt(latest) ? [latest] : await store.listVersions(id, { ...scope, fresh: true });
-    const unchanged = {
-      registered: false,
-      latestAdvanced: false,
-      codeChanged: false,
-      bumped: false,
-      sourceVersion,
-    };
     const known = versions.findLast((stored) => holdsIt(stored) && comesFrom(stored, sourceVersion, latest));
-    if (known) return { version: known, ...unchanged };
+    if (known) return { version: known, ...UNCHANGED, sourceVersion };
     if ((await ownApp()).latest.version !== latest.version) continue;
 
     const taken = new Set(versions.map(({ version }) => version));
     while (taken.has(number)) number = bumpVersion(number, versionBump);
     try {
       const version = renumbered(found, number);
-      const result = await storeVersion(store, { version, code }, { owner, onlyIfRegistered: true });
+      const result = await storeVersion(parts, { ...imported, version }, { owner, onlyIfRegistered: true });
       if (!result.codeChanged)
         return { ...result, bumped: result.registered && number !== sourceVersion, sourceVersion };
     } catch (error) {
@@ -67,11 +58,7 @@ export async function refresh(
 
 /** A version that the publisher numbered otherwise is another version, however alike. */
 function comesFrom(stored: AppVersion, sourceVersion: string, latest: AppVersion): boolean {
-  return (
-    stored.version === latest.version ||
-    stored.version === sourceVersion ||
-    stored.sourceVersion !== undefined
-  );
+  return stored.sourceVersion !== undefined || [latest.version, sourceVersion].includes(stored.version);
 }
 
 function checkNotBelow(found: AppVersion, latest: AppVersion): void {

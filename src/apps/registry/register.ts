@@ -1,27 +1,22 @@
-import { quote, RegistryError } from "../../core/errors.ts";
-import type { StoredCode } from "../../loader/types.ts";
+import { quote, refuseAs } from "../../core/errors.ts";
 import { permits, policyOf } from "../model/policy.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
-import type { AppVersion, DataStore, RegisterOpts, RegisterResult } from "../types.ts";
-import { sameBehaviour } from "./importer.ts";
+import type { DataStore, PutVersionInput, RegisterOpts } from "../types.ts";
+import { type Imported, type Importer, sameBehaviour } from "./importer.ts";
 
-export async function storeVersion(
-  store: DataStore,
-  { version, code }: { version: AppVersion; code: StoredCode | undefined },
-  { owner, policy, promote, onlyIfRegistered }: RegisterOpts & { onlyIfRegistered?: boolean },
-): Promise<RegisterResult> {
+/** What a registry reads sources with, and stores them in. */
+export interface Parts {
+  importer: Importer;
+  store: Required<DataStore>;
+}
+
+type StoreOpts = RegisterOpts & Pick<PutVersionInput, "onlyIfRegistered">;
+
+export async function storeVersion({ store }: Parts, { version, code }: Imported, opts: StoreOpts) {
+  const { owner, policy, promote: promoteToLatestIfHigher = true, onlyIfRegistered } = opts;
   if (policy && ownerKey(owner) === GLOBAL_KEY && !permits(policyOf(policy), version.id)) {
-    throw new RegistryError(
-      "forbidden",
-      `The policy does not allow ${quote(version.id)}. Nothing was written.`,
-    );
+    throw refuseAs("forbidden")(`The policy does not allow ${quote(version.id)}. Nothing was written`);
   }
-  const result = await store.putVersion({
-    version,
-    code,
-    owner,
-    onlyIfRegistered,
-    promoteToLatestIfHigher: promote !== false,
-  });
+  const result = await store.putVersion({ version, code, owner, onlyIfRegistered, promoteToLatestIfHigher });
   return { ...result, codeChanged: !result.registered && !sameBehaviour(result.version, version) };
 }

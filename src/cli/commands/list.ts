@@ -1,8 +1,7 @@
 import { type AppSummary, type ListQuery, MAX_PAGE_SIZE, type Page } from "../../index.ts";
 import { withRegistry } from "../connect.ts";
 import type { CommonOptions } from "../options.ts";
-import { note, printLines, toJson, write } from "../output.ts";
-import { ownerName } from "../owner.ts";
+import { note, ownerName, printLines, toJson, write } from "../output.ts";
 import { table } from "../table.ts";
 
 interface ListOptions extends CommonOptions, Omit<ListQuery, "q" | "ids" | "visibility"> {

@@ -2,8 +2,7 @@ import { refused } from "../../apps/model/errors.ts";
 import type { AppVersion, RegisteredApp } from "../../index.ts";
 import { requireApp, withRegistry } from "../connect.ts";
 import type { CommonOptions } from "../options.ts";
-import { report } from "../output.ts";
-import { ownerName } from "../owner.ts";
+import { ownerName, report } from "../output.ts";
 import { table } from "../table.ts";
 
 const SHORT_DIGEST_LENGTH = 12;

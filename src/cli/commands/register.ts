@@ -48,12 +48,8 @@ async function readingSource<Result>(work: (progress: ProgressLine) => Promise<R
   return work(progress).finally(progress.clear);
 }
 
-function outcomeOf({
-  version: { id, version },
-  registered,
-  latestAdvanced,
-  codeChanged,
-}: RegisterResult): string {
+function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }: RegisterResult): string {
+  const { id, version } = stored;
   if (registered) return `Registered ${id} ${version}${latestAdvanced ? "" : ", not as the latest"}.`;
   if (!codeChanged) return `${id} ${version} is unchanged.`;
   return `${id} ${version} is registered with other code, which stays. "hotshelf refresh ${id}" stores the new code.`;

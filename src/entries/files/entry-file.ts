@@ -46,11 +46,8 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
       if (error) throw error;
       content = document.toJS({ maxAliasCount: text.length });
     } catch (cause) {
-      throw invalidAt(
-        placeAt(error ? error.pos[0] : offsetOfUnknownAlias(document)),
-        `${messageOf(cause)}.`,
-        cause,
-      );
+      const offset = error ? error.pos[0] : offsetOfUnknownAlias(document);
+      throw invalidAt(placeAt(offset), `${messageOf(cause)}.`, cause);
     }
     if (content === null) continue;
     const place = placeAt(document.contents?.range[0]);
@@ -96,27 +93,17 @@ function refuseLossyValues(document: Document, placeAt: (offset?: number) => str
   });
 }
 
-function entriesOf(
-  file: Record<string, unknown>,
-  place: string,
-  placeOf: (index: number) => string,
-): FileEntry[] {
+function entriesOf(file: Record<string, unknown>, place: string, placeOf: (index: number) => string) {
   const { namespace, version: _, entries, meta, ...single } = file;
   const ns = requireText(namespace, "namespace", place);
   const shared = requireMeta(meta, place);
   const isSingle = "name" in single || "kind" in single;
   if (entries === undefined && isSingle) return [toEntry(single, ns, shared, place)];
   if (!Array.isArray(entries)) {
-    throw invalidAt(
-      place,
-      'A namespace needs a list of "entries" (write [] for none), or a "name" and a "kind".',
-    );
+    throw invalidAt(place, 'A namespace needs a list of "entries" ([] for none), or a "name" and a "kind".');
   }
   if ("name" in single && "kind" in single) {
-    throw invalidAt(
-      place,
-      'The file has both "entries" and an entry at the top. Move that one into the list.',
-    );
+    throw invalidAt(place, 'The file has both "entries" and an entry at the top. Move it into the list.');
   }
   return entries.map((item, index) => toEntry(item, ns, shared, placeOf(index)));
 }

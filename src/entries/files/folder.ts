@@ -5,7 +5,8 @@ import { ascending } from "../../core/compare.ts";
 import { messageOf, quote } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
 import { isInside } from "../../core/paths.ts";
-import { EntryError } from "../model/errors.ts";
+import { nonEmptyText } from "../../core/schema.ts";
+import { parseArgument } from "../model/errors.ts";
 import { type EntryNode, MAX_ENTRY_BYTES, parseNode } from "../model/node.ts";
 import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
 
@@ -15,9 +16,7 @@ const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 /** Every entry of the files under `dir`, by id. */
 export async function readEntryFiles(dir: string): Promise<Map<string, EntryNode>> {
-  if (typeof dir !== "string" || dir === "") {
-    throw new EntryError("INVALID", `load needs the path of a folder, not ${quote(dir)}.`);
-  }
+  parseArgument(nonEmptyText, dir, "The folder to load");
   const tree = new EntryFolder(await at(dir, () => realpath(dir)));
   const nodes = new Map<string, EntryNode>();
   const places = new Map<string, string>();
@@ -75,10 +74,8 @@ class EntryFolder {
     if (texts.size === 0) return node;
     for (const reference of texts.keys()) {
       const path = reference.slice(FILE_SCHEME.length);
-      texts.set(
-        reference,
-        await this.#readIncluded(reference, join(path.startsWith("/") ? root : folder, path)),
-      );
+      const file = join(path.startsWith("/") ? root : folder, path);
+      texts.set(reference, await this.#readIncluded(reference, file));
     }
     const expand = (value: unknown) => mapStrings(value, (text) => texts.get(text) ?? text);
     return parseNode({ ...node.entry, meta: expand(node.entry.meta), data: expand(node.entry.data) });

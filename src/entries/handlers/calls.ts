@@ -12,6 +12,12 @@ export class HandlerCalls {
   #activeState: EffectiveState | undefined;
   /** Work that a handler leaves running stops counting as inside once its call has ended. */
   readonly #context = new AsyncLocalStorage<{ running: boolean }>();
+  /** Gets the failures that can stop nothing. */
+  readonly report: (error: unknown) => void;
+
+  constructor(report: (error: unknown) => void) {
+    this.report = report;
+  }
 
   /** The state before the transition if the caller is a handler, else `undefined`. */
   stateOfCaller(): EffectiveState | undefined {
@@ -37,11 +43,8 @@ export class HandlerCalls {
     let timer: NodeJS.Timeout | undefined;
     try {
       await new Promise((resolve, reject) => {
-        timer = setTimeout(() => {
-          reject(
-            new EntryError("UNAVAILABLE", `${what()} took more than ${HANDLER_TIMEOUT_MS / 1000} seconds.`),
-          );
-        }, HANDLER_TIMEOUT_MS);
+        const tooSlow = () => `${what()} took more than ${HANDLER_TIMEOUT_MS / 1000} seconds.`;
+        timer = setTimeout(() => reject(new EntryError("UNAVAILABLE", tooSlow())), HANDLER_TIMEOUT_MS);
         const invoke = async () => (handler[method] as (entry?: Entry) => unknown)(...(entry ? [entry] : []));
         this.#context.run(call, invoke).then(resolve, reject);
       });

@@ -1,7 +1,7 @@
 import { callback, type FieldsOf, optional, someFields } from "../../core/schema.ts";
 import { EffectiveState } from "../history/effective-state.ts";
 import { stepsFor } from "../model/delta.ts";
-import { type EntryError, parseArgument } from "../model/errors.ts";
+import { parseArgument } from "../model/errors.ts";
 import type { Edit } from "../model/node.ts";
 import type { Handler } from "../model/types.ts";
 import type { HandlerCalls } from "./calls.ts";
@@ -21,15 +21,13 @@ const HANDLER = someFields({
 
 /** The handlers of one registry, and the state that they have accepted. Callers take turns. */
 export class Handlers {
-  #subscriptions: readonly Subscription[] = [];
+  #subscriptions: Subscription[] = [];
   /** Meaningful only while there are subscriptions. */
   #accepted = EffectiveState.empty;
   readonly #calls: HandlerCalls;
-  readonly #report: (error: EntryError) => void;
 
-  constructor(calls: HandlerCalls, report: (error: EntryError) => void) {
+  constructor(calls: HandlerCalls) {
     this.#calls = calls;
-    this.#report = report;
   }
 
   get any(): boolean {
@@ -38,7 +36,12 @@ export class Handlers {
 
   /** The others must have caught up with `effective`. A listener that rejects an existing entry is not added. */
   async add(subscription: Subscription, effective: EffectiveState): Promise<() => void> {
-    await this.#transition(effective, EffectiveState.empty.editsTo(effective), [subscription]).propose();
+    await new Transition(
+      this.#calls,
+      [subscription],
+      effective,
+      EffectiveState.empty.editsTo(effective),
+    ).propose();
     this.#subscriptions = [...this.#subscriptions, subscription];
     this.#accepted = effective;
     return () => {
@@ -52,26 +55,18 @@ export class Handlers {
     const before = this.#accepted;
     this.accept(effective);
     const steps = this.any ? stepsFor(before.editsTo(effective)) : [];
-    if (steps.length > 0) await this.#transition(before, steps).announce();
+    if (steps.length > 0) await new Transition(this.#calls, this.#subscriptions, before, steps).announce();
   }
 
   /** Throws if a listener rejects `steps`. Otherwise the caller writes them and calls `accept`, or retracts them. */
   async propose(before: EffectiveState, steps: readonly Edit[]): Promise<Transition | undefined> {
-    const transition = this.any ? this.#transition(before, steps) : undefined;
+    const transition = this.any ? new Transition(this.#calls, this.#subscriptions, before, steps) : undefined;
     await transition?.propose();
     return transition;
   }
 
   accept(effective: EffectiveState): void {
     this.#accepted = this.any ? effective : EffectiveState.empty;
-  }
-
-  #transition(
-    before: EffectiveState,
-    steps: readonly Edit[],
-    subscriptions = this.#subscriptions,
-  ): Transition {
-    return new Transition(before, steps, subscriptions, this.#calls, this.#report);
   }
 }
 

@@ -40,27 +40,19 @@ export class Transition {
   readonly #before: EffectiveState;
   readonly #subscriptions: readonly Subscription[];
   readonly #calls: HandlerCalls;
-  readonly #report: OnRejection;
   readonly #recipientsByKind = new Map<string, Subscription[]>();
   readonly #deliveries: Delivery[];
   readonly #participants: Subscription[];
   /** The steps that all their recipients took, in the order in which that happened. */
   readonly #completed: Edit[] = [];
 
-  constructor(
-    before: EffectiveState,
-    steps: readonly Edit[],
-    subscriptions: readonly Subscription[],
-    calls: HandlerCalls,
-    report: OnRejection,
-  ) {
+  constructor(calls: HandlerCalls, handlers: Subscription[], before: EffectiveState, steps: readonly Edit[]) {
     this.#before = before;
-    this.#subscriptions = subscriptions;
+    this.#subscriptions = handlers;
     this.#calls = calls;
-    this.#report = report;
     this.#deliveries = this.#deliveriesFor(steps);
     const involved = new Set([...this.#recipientsByKind.values()].flat());
-    this.#participants = subscriptions.filter((subscription) => involved.has(subscription));
+    this.#participants = handlers.filter((subscription) => involved.has(subscription));
   }
 
   /** For a change that is not yet made. If a listener rejects it, all is undone and this throws. */
@@ -77,7 +69,7 @@ export class Transition {
     } catch (rejection) {
       const failures: EntryError[] = [];
       await this.#deliver(this.#undoDeliveries(), (error) => failures.push(error));
-      await this.#signal(begun, "discard", this.#report);
+      await this.#signal(begun, "discard", this.#calls.report);
       throw afterUndo(rejection, failures);
     } finally {
       this.#calls.leave();
@@ -86,7 +78,7 @@ export class Transition {
 
   /** For a change that has been made, which a rejection cannot undo. */
   announce(): Promise<void> {
-    return this.#runWhole(this.#deliveries, this.#report);
+    return this.#runWhole(this.#deliveries, this.#calls.report);
   }
 
   /** Undoes a proposal whose write failed, as a transition of its own. Gives what its caller should throw. */
@@ -119,13 +111,11 @@ export class Transition {
 
   /** A step that only some of its recipients took is undone first, and for them alone. */
   #undoDeliveries(): Delivery[] {
-    const partial = this.#deliveries
-      .filter(({ served, recipients }) => served < recipients.length)
-      .map(({ step, recipients, served }) => ({
-        step: invert(step),
-        recipients: recipients.slice(0, served),
-        served: 0,
-      }));
+    const partial = this.#deliveries.flatMap(({ step, recipients, served }) =>
+      served < recipients.length
+        ? [{ step: invert(step), recipients: recipients.slice(0, served), served: 0 }]
+        : [],
+    );
     return [...partial.reverse(), ...this.#deliveriesFor(stepsFor(netEdits(this.#completed).map(invert)))];
   }
 
@@ -161,7 +151,7 @@ export class Transition {
     for (const { handler, canReject, active } of recipients.slice(delivery.served)) {
       const error = active && (await this.#calls.call(handler, METHODS[verbOf(step)], subjectOf(step).entry));
       if (error && canReject && error.code === "NOT_FOUND") return error;
-      if (error) (canReject ? onRejection : this.#report)(error);
+      if (error) (canReject ? onRejection : this.#calls.report)(error);
       delivery.served++;
     }
     return undefined;
@@ -170,7 +160,7 @@ export class Transition {
   async #signal(recipients: Subscription[], method: keyof Handler, onRejection: OnRejection): Promise<void> {
     for (const { handler, canReject, active } of recipients) {
       const error = active && (await this.#calls.call(handler, method));
-      if (error) (canReject ? onRejection : this.#report)(error);
+      if (error) (canReject ? onRejection : this.#calls.report)(error);
     }
   }
 }
@@ -183,16 +173,14 @@ function stalled(reasons: ReadonlyMap<string, EntryError>): EntryError {
   const ids = [...reasons.keys()].slice(0, MAX_IDS_IN_MESSAGE).map(quote).join(", ");
   const more = reasons.size > MAX_IDS_IN_MESSAGE ? ` and ${reasons.size - MAX_IDS_IN_MESSAGE} more` : "";
   const cause = reasons.values().next().value as EntryError;
-  return new EntryError("NOT_FOUND", `Handlers cannot find what ${ids}${more} need: ${cause.message}`, {
-    cause,
-  });
+  const message = `Handlers cannot find what ${ids}${more} need: ${cause.message}`;
+  return new EntryError("NOT_FOUND", message, { cause });
 }
 
 function afterUndo(cause: unknown, failures: readonly EntryError[]): unknown {
   const [first] = failures;
   if (!first) return cause;
   const problem = `The change failed (${messageOf(cause)}), and so did ${failures.length} of the steps that undo it`;
-  return new EntryError("INTERNAL", `${problem}, so handlers may be out of step. ${first.message}`, {
-    cause,
-  });
+  const message = `${problem}, so handlers may be out of step. ${first.message}`;
+  return new EntryError("INTERNAL", message, { cause });
 }

@@ -2,21 +2,8 @@ import { forEachPaced } from "../../core/pacer.ts";
 import { randomId } from "../../core/random-id.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
-import {
-  type CheckpointRecord,
-  checkpointName,
-  type ForkRecord,
-  forkName,
-  inSlices,
-  type SliceRecord,
-  type StoredEdit,
-  sizeOfEdit,
-  sliceName,
-  storeEdit,
-  storeNode,
-  type VersionRecord,
-  versionName,
-} from "./records.ts";
+import type { CheckpointRecord, ForkRecord, SliceRecord, StoredEdit, VersionRecord } from "./records.ts";
+import { inSlices, NAMES, sizeOfEdit, storeEdit, storeNode } from "./records.ts";
 import type { Durable, VersionState } from "./state.ts";
 import type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
 
@@ -61,7 +48,7 @@ export async function draftVersion(
 
   const [first = [], ...rest] = slices;
   const record: VersionRecord = {
-    name: versionName(version),
+    name: NAMES.version(version),
     commitId,
     parentCommitId: parent.commitId,
     changes: first,
@@ -72,10 +59,10 @@ export async function draftVersion(
   };
   const records: (StoredRecord | SliceRecord | ForkRecord)[] = [
     record,
-    ...rest.map((slice, index) => ({ name: sliceName("changes", commitId, index), changes: slice })),
+    ...rest.map((slice, index) => ({ name: NAMES.slice("changes", commitId, index), changes: slice })),
   ];
   if (tree.forkCount > base.tree.forkCount) {
-    records.push({ name: forkName(base.tree.forkCount), version, parent: parent.version });
+    records.push({ name: NAMES.fork(base.tree.forkCount), version, parent: parent.version });
   }
   const head: Head = {
     stamp: commitId,
@@ -105,13 +92,13 @@ export function draftMove(base: Durable, state: VersionState): Draft {
 
 /** One slice at a time, so that neither the store nor this process is held up. */
 export async function writeCheckpoint(store: EntryStore, state: VersionState): Promise<void> {
-  const anchor = versionName(state.version);
+  const anchor = NAMES.version(state.version);
   let slices = 0;
   for (const edits of inSlices(state.entries.nodes(), storeNode)) {
-    const slice: SliceRecord = { name: sliceName("checkpoint", state.commitId, slices++), changes: edits };
+    const slice: SliceRecord = { name: NAMES.slice("checkpoint", state.commitId, slices++), changes: edits };
     await store.attach(slice, anchor);
   }
-  const name = checkpointName(state.commitId);
+  const name = NAMES.checkpoint(state.commitId);
   const record: CheckpointRecord = { name, slices, resolution: state.resolution ?? null };
   await store.attach(record, anchor);
 }

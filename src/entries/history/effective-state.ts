@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/group-by.ts";
 import { netEdits } from "../model/delta.ts";
 import { EntrySet } from "../model/entry-set.ts";
 import type { Edit, EntryNode } from "../model/node.ts";
@@ -49,15 +50,11 @@ export class EffectiveState {
     for (const { after } of this.durable.state.entries.editsTo(durable.state.entries)) {
       if (after) ids.add(after.entry.id);
     }
-    const dropsByOwner = new Map<string, Edit[]>();
-    for (const id of ids) {
-      const before = this.overlaid.get(id);
-      if (before?.overlay === undefined) continue;
-      const drops = dropsByOwner.get(before.overlay) ?? [];
-      drops.push({ before, after: undefined });
-      dropsByOwner.set(before.overlay, drops);
+    const displaced = [...ids].flatMap((id) => this.overlaid.get(id) ?? []);
+    for (const [owner, nodes] of groupBy(displaced, ({ overlay }) => [overlay as string])) {
+      const drops = nodes.map((before) => ({ before, after: undefined }));
+      effective = await effective.withOverlay(owner, drops);
     }
-    for (const [owner, drops] of dropsByOwner) effective = await effective.withOverlay(owner, drops);
     return effective;
   }
 

@@ -99,13 +99,8 @@ export class LocalState {
   }
 
   /** `steps` lead from `before` to `after`. */
-  applyOverlay(
-    owner: string,
-    steps: readonly Edit[],
-    before: EffectiveState,
-    after: EffectiveState,
-  ): Promise<void> {
-    return this.#updates.run(async () => {
+  async applyOverlay(owner: string, steps: readonly Edit[], before: EffectiveState, after: EffectiveState) {
+    await this.#updates.run(async () => {
       const latest = this.#effective;
       if (latest === before) return this.#show(after, this.#storeHead);
       // Another replica's change came in while handlers ran. A durable entry wins, and what it displaced stays dropped.
@@ -165,13 +160,8 @@ export class LocalState {
   #replay(tree: VersionTree): Replay {
     const { state, head } = this.#effective.durable;
     const known = (version: number) => (version === state.version ? state : this.#recent.peek(version));
-    return new Replay({
-      store: this.#store,
-      tree,
-      known,
-      current: state.entries,
-      newestSeen: head.newestVersion,
-    });
+    const newestSeen = head.newestVersion;
+    return new Replay({ store: this.#store, tree, known, current: state.entries, newestSeen });
   }
 
   /** There is no await in here, so no read sees half a change. */

@@ -7,12 +7,13 @@ import type { EntryStore, StoredRecord } from "./store.ts";
 
 // The records of a history. Their names and shapes are the storage format.
 
-export const versionName = (id: number) => `version:${id}`;
-export const forkName = (index: number) => `fork:${index}`;
-export const checkpointName = (commitId: string) => `checkpoint:${commitId}`;
-/** The slices of a version or a checkpoint are named by commit id, so no other history's can pass for them. */
-export const sliceName = (of: "changes" | "checkpoint", commitId: string, index: number) =>
-  `${of}:${commitId}:${index}`;
+export const NAMES = {
+  version: (id: number) => `version:${id}`,
+  fork: (index: number) => `fork:${index}`,
+  checkpoint: (commitId: string) => `checkpoint:${commitId}`,
+  /** The slices of a version or a checkpoint are named by commit id, so no other history's can pass for them. */
+  slice: (of: "changes" | "checkpoint", commitId: string, index: number) => `${of}:${commitId}:${index}`,
+};
 
 type StoredEntry = readonly [
   id: string,
@@ -123,9 +124,8 @@ export async function* readRange<T extends StoredRecord>(
   to: number,
 ): AsyncGenerator<[name: string, record: T | undefined]> {
   for (let index = from; index < to; ) {
-    const names = Array.from({ length: Math.min(to - index, MAX_NAMES_PER_READ) }, (_, n) =>
-      nameOf(index + n),
-    );
+    const length = Math.min(to - index, MAX_NAMES_PER_READ);
+    const names = Array.from({ length }, (_, n) => nameOf(index + n));
     const records = await store.read(names);
     for (const [n, record] of records.entries()) yield [names[n] as string, record as T | undefined];
     index += records.length;

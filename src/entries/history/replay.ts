@@ -3,19 +3,8 @@ import { forEachPaced } from "../../core/pacer.ts";
 import type { EntrySet } from "../model/entry-set.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
-import {
-  BrokenHistory,
-  type CheckpointRecord,
-  checkpointName,
-  idOf,
-  readRange,
-  restoreNode,
-  type SliceRecord,
-  type StoredEdit,
-  sliceName,
-  type VersionRecord,
-  versionName,
-} from "./records.ts";
+import type { CheckpointRecord, SliceRecord, StoredEdit, VersionRecord } from "./records.ts";
+import { BrokenHistory, idOf, NAMES, readRange, restoreNode } from "./records.ts";
 import { EMPTY_DURABLE, type VersionState } from "./state.ts";
 import type { EntryStore } from "./store.ts";
 import type { VersionTree } from "./versions.ts";
@@ -77,7 +66,7 @@ export class Replay {
         nearKnownState = reachesKnownState && fetched.length === names.length;
       }
       const record = fetched.shift();
-      if (!record) throw new BrokenHistory(versionName(version), "is missing");
+      if (!record) throw new BrokenHistory(NAMES.version(version), "is missing");
       if (commitId !== undefined && record.commitId !== commitId) {
         throw new BrokenHistory(record.name, "belongs to another history");
       }
@@ -87,18 +76,18 @@ export class Replay {
       await this.#readEdits(record, version > this.#context.newestSeen);
       commitId = record.parentCommitId;
     }
-    if (commitId) throw new BrokenHistory(versionName(target), "has an ancestor in another history");
+    if (commitId) throw new BrokenHistory(NAMES.version(target), "has an ancestor in another history");
     return this.#target ? undefined : EMPTY_DURABLE.state;
   }
 
   #nextNames(from: number): { names: string[]; reachesKnownState: boolean } {
     const { tree, known } = this.#context;
-    const names = [versionName(from)];
+    const names = [NAMES.version(from)];
     if (known(from)) return { names, reachesKnownState: false };
     let version = tree.parentOf(from) as number;
     for (; version > 0 && names.length < VERSIONS_PER_READ; version = tree.parentOf(version) as number) {
       if (known(version)) return { names, reachesKnownState: true };
-      names.push(versionName(version));
+      names.push(NAMES.version(version));
     }
     return { names, reachesKnownState: false };
   }
@@ -121,7 +110,9 @@ export class Replay {
    * read of it stays true: it is that version's word on those ids.
    */
   async #readCheckpoint({ commitId }: VersionRecord): Promise<boolean> {
-    const [checkpoint] = (await this.#context.store.read([checkpointName(commitId)])) as [CheckpointRecord?];
+    const [checkpoint] = (await this.#context.store.read([NAMES.checkpoint(commitId)])) as [
+      CheckpointRecord?,
+    ];
     if (!checkpoint) return false;
     for await (const [, slice] of this.#slices("checkpoint", commitId, checkpoint.slices)) {
       if (!slice) return false;
@@ -132,7 +123,7 @@ export class Replay {
   }
 
   #slices(of: "changes" | "checkpoint", commitId: string, count: number) {
-    return readRange<SliceRecord>(this.#context.store, (index) => sliceName(of, commitId, index), 0, count);
+    return readRange<SliceRecord>(this.#context.store, (index) => NAMES.slice(of, commitId, index), 0, count);
   }
 
   #note(edits: readonly StoredEdit[], resolution?: Resolution | null): void {

@@ -1,15 +1,6 @@
 import { quote } from "../../core/errors.ts";
 import { EntryError } from "../model/errors.ts";
-import {
-  type CheckpointRecord,
-  checkpointName,
-  type ForkRecord,
-  forkName,
-  readRange,
-  sliceName,
-  type VersionRecord,
-  versionName,
-} from "./records.ts";
+import { type CheckpointRecord, type ForkRecord, NAMES, readRange, type VersionRecord } from "./records.ts";
 import type { EntryStore, Head, StoredRecord } from "./store.ts";
 import { EMPTY_TREE } from "./versions.ts";
 
@@ -17,7 +8,7 @@ import { EMPTY_TREE } from "./versions.ts";
 export async function verifyHistory(store: EntryStore, head: Head): Promise<string[]> {
   const audit = new HistoryAudit(store);
   let tree = EMPTY_TREE;
-  for await (const fork of audit.records<ForkRecord>(forkName, 0, head.forkCount)) {
+  for await (const fork of audit.records<ForkRecord>(NAMES.fork, 0, head.forkCount)) {
     if (fork) tree = tree.withChild(fork.version, fork.parent);
   }
   const knowsParents = tree.forkDigest === head.forkDigest;
@@ -25,7 +16,7 @@ export async function verifyHistory(store: EntryStore, head: Head): Promise<stri
     audit.note("head", "does not match the fork records");
 
   const commitIds: (string | undefined)[] = [""];
-  for await (const record of audit.records<VersionRecord>(versionName, 1, head.newestVersion + 1)) {
+  for await (const record of audit.records<VersionRecord>(NAMES.version, 1, head.newestVersion + 1)) {
     const version = commitIds.push(record?.commitId) - 1;
     if (!record) continue;
     const parent = knowsParents ? commitIds[tree.parentOf(version) as number] : undefined;
@@ -74,12 +65,17 @@ class HistoryAudit {
   }
 
   async slices(of: "changes" | "checkpoint", commitId: string, count: number): Promise<void> {
-    for await (const _ of this.records((index) => sliceName(of, commitId, index), 0, count));
+    for await (const _ of this.records((index) => NAMES.slice(of, commitId, index), 0, count));
   }
 
   /** One that was never finished is no damage: readers pass over it. */
   async checkpoint(commitId: string): Promise<void> {
-    for await (const record of this.records<CheckpointRecord>(() => checkpointName(commitId), 0, 1, false)) {
+    for await (const record of this.records<CheckpointRecord>(
+      () => NAMES.checkpoint(commitId),
+      0,
+      1,
+      false,
+    )) {
       if (record) await this.slices("checkpoint", commitId, record.slices);
     }
   }

@@ -1,10 +1,12 @@
 import { quote } from "../../core/errors.ts";
 import { sha256Bytes } from "../../core/hash.ts";
 import { isRecord } from "../../core/json.ts";
-import { EntryError } from "../model/errors.ts";
+import { invalid, notFound } from "../model/errors.ts";
 import { newSortedMap, type SortedMap } from "../model/sorted-map.ts";
-import { BrokenHistory, type ForkRecord, forkName, readRange } from "./records.ts";
+import { BrokenHistory, type ForkRecord, NAMES, readRange } from "./records.ts";
 import type { EntryStore, Head } from "./store.ts";
+
+type Links = SortedMap<number, number>;
 
 /**
  * The shape of the history; immutable. A version's parent is the one just before it unless it is a
@@ -13,15 +15,10 @@ import type { EntryStore, Head } from "./store.ts";
 export class VersionTree {
   readonly newest: number;
   readonly forkDigest: string;
-  readonly #parentOfFork: SortedMap<number, number>;
-  readonly #newestForkFrom: SortedMap<number, number>;
+  readonly #parentOfFork: Links;
+  readonly #newestForkFrom: Links;
 
-  constructor(
-    newest: number,
-    parentOfFork: SortedMap<number, number>,
-    newestForkFrom: SortedMap<number, number>,
-    forkDigest: string,
-  ) {
+  constructor(newest: number, parentOfFork: Links, newestForkFrom: Links, forkDigest: string) {
     this.newest = newest;
     this.#parentOfFork = parentOfFork;
     this.#newestForkFrom = newestForkFrom;
@@ -55,24 +52,24 @@ export class VersionTree {
   /** The tree that `head` describes. Only new forks are read, unless the history is no longer this one. */
   async follow(store: EntryStore, head: Head): Promise<VersionTree> {
     let tree: VersionTree = this;
-    const forks = readRange<ForkRecord>(store, forkName, this.forkCount, head.forkCount);
+    const forks = readRange<ForkRecord>(store, NAMES.fork, this.forkCount, head.forkCount);
     for await (const [name, fork] of forks) {
       if (!fork) throw new BrokenHistory(name, "is missing");
       tree = tree.withChild(fork.version, fork.parent);
     }
     if (tree.forkDigest === head.forkDigest) return tree.#upTo(head.newestVersion);
     if (this.forkCount > 0) return EMPTY_TREE.follow(store, head);
-    throw new BrokenHistory(forkName(head.forkCount - 1), "or an earlier fork belongs to another history");
+    throw new BrokenHistory(NAMES.fork(head.forkCount - 1), "or an earlier fork belongs to another history");
   }
 
   /** The id of one of this tree's versions, from a version or a number. */
   idOf(versionOrId: unknown): number {
     const id = isRecord(versionOrId) ? versionOrId.id : versionOrId;
     if (typeof id !== "number" || !Number.isInteger(id) || id < 0) {
-      throw new EntryError("INVALID", `A version id must be a whole number from 0, not ${quote(id)}.`);
+      throw invalid(`A version id must be a whole number from 0, not ${quote(id)}`);
     }
     if (id > this.newest) {
-      throw new EntryError("NOT_FOUND", `There is no version ${id}. The newest is ${this.newest}.`);
+      throw notFound(`There is no version ${id}. The newest is ${this.newest}`);
     }
     return id + 0;
   }

@@ -1,8 +1,11 @@
 import { quote } from "../../core/errors.ts";
-import { EntryError } from "./errors.ts";
+import { matching } from "../../core/schema.ts";
+import { invalid, parseArgument } from "./errors.ts";
 import { type Edit, type EntryNode, parseNode, sameEntry, subjectOf } from "./node.ts";
 import { orderSteps } from "./order.ts";
 import type { EntryInput, Operation } from "./types.ts";
+
+const ENTRIES = matching<unknown[]>("an array", Array.isArray);
 
 /** The operations that turn one list of entries into another, in dependency order. */
 export function buildDelta(from: readonly EntryInput[], to: readonly EntryInput[]): Operation[] {
@@ -52,14 +55,11 @@ export function verbOf({ before, after }: Edit): "create" | "update" | "delete" 
 }
 
 function nodesById(entries: unknown, side: string): Map<string, EntryNode> {
-  if (!Array.isArray(entries)) {
-    throw new EntryError("INVALID", `buildDelta needs an array as "${side}", not ${quote(entries)}.`);
-  }
   const nodes = new Map<string, EntryNode>();
-  for (const entry of entries) {
+  for (const entry of parseArgument(ENTRIES, entries, `"${side}" of buildDelta`)) {
     const node = parseNode(entry);
     const { id } = node.entry;
-    if (nodes.has(id)) throw new EntryError("INVALID", `The entry ${quote(id)} is in "${side}" twice.`);
+    if (nodes.has(id)) throw invalid(`The entry ${quote(id)} is in "${side}" twice`);
     nodes.set(id, node);
   }
   return nodes;

@@ -9,8 +9,7 @@ import type { Address } from "./references.ts";
 export class DependencyFinder {
   readonly #set: EntrySet;
   readonly #test: (node: EntryNode) => boolean;
-  readonly #clearDependents = new Set<Address>();
-  readonly #clearDependencies = new Set<Address>();
+  readonly #cleared = { dependingOn: new Set<Address>(), at: new Set<Address>() };
 
   constructor(set: EntrySet, test: (node: EntryNode) => boolean = () => true) {
     this.#set = set;
@@ -18,26 +17,18 @@ export class DependencyFinder {
   }
 
   dependentOf(node: EntryNode): EntryNode | undefined {
-    if (this.#set.size === 0) return undefined;
-    return this.#search(addressesOf(node), this.#clearDependents, (address) =>
-      this.#set.dependingOn(address),
-    );
+    return this.#set.size === 0 ? undefined : this.#search(addressesOf(node), "dependingOn");
   }
 
   dependencyOf(node: EntryNode): EntryNode | undefined {
-    if (this.#set.size === 0) return undefined;
-    return this.#search(node.references, this.#clearDependencies, (address) => this.#set.at(address));
+    return this.#set.size === 0 ? undefined : this.#search(node.references, "at");
   }
 
-  #search(
-    addresses: readonly Address[],
-    clear: Set<Address>,
-    nodesOf: (address: Address) => Iterable<EntryNode>,
-  ) {
+  #search(addresses: readonly Address[], lookUp: "dependingOn" | "at"): EntryNode | undefined {
     for (const address of addresses) {
-      if (clear.has(address)) continue;
-      for (const node of nodesOf(address)) if (this.#test(node)) return node;
-      clear.add(address);
+      if (this.#cleared[lookUp].has(address)) continue;
+      for (const node of this.#set[lookUp](address)) if (this.#test(node)) return node;
+      this.#cleared[lookUp].add(address);
     }
     return undefined;
   }

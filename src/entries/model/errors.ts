@@ -1,5 +1,6 @@
 import { CodedError, messageOf, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
-import { parse, type Schema } from "../../core/schema.ts";
+import { parse } from "../../core/parse.ts";
+import type { Schema } from "../../core/schema.ts";
 
 export type EntryErrorCode =
   "NOT_FOUND" | "INVALID" | "CONFLICT" | "PERMISSION_DENIED" | "UNAVAILABLE" | "INTERNAL";
@@ -9,10 +10,11 @@ export class EntryError extends CodedError<EntryErrorCode> {
   override readonly name = "EntryError";
 }
 
-/** `problem` has no full stop. */
-export function invalid(problem: string): EntryError {
-  return new EntryError("INVALID", `${problem}.`);
-}
+/** The makers of the usual errors take a problem with no full stop. */
+const refusingAs = (code: EntryErrorCode) => (problem: string) => new EntryError(code, `${problem}.`);
+export const invalid = refusingAs("INVALID");
+export const conflict = refusingAs("CONFLICT");
+export const notFound = refusingAs("NOT_FOUND");
 
 export function parseArgument<T>(schema: Schema<T>, value: unknown, what: string): T {
   return parse(schema, value, what, invalid);
@@ -29,8 +31,6 @@ export function toEntryError(error: unknown, context?: string): EntryError {
   if (error instanceof EntryError) return error;
   const message = context === undefined ? messageOf(error) : `${context}: ${messageOf(error)}`;
   if (!(error instanceof RegistryError)) return new EntryError("UNAVAILABLE", message, { cause: error });
-  return new EntryError(CODES[error.code] ?? "INTERNAL", message, {
-    cause: error,
-    retryable: error.retryable,
-  });
+  const { code, retryable } = error;
+  return new EntryError(CODES[code] ?? "INTERNAL", message, { cause: error, retryable });
 }

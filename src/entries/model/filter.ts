@@ -28,7 +28,7 @@ export class ParsedFilter {
   constructor(filter: unknown) {
     // A Map, a promise or the like has no keys of its own, and would match everything.
     if (!isRecord(filter) || Object.prototype.toString.call(filter) !== "[object Object]") {
-      throw new EntryError("INVALID", `A filter must be a plain object, not ${quote(filter)}.`);
+      throw invalid(`A filter must be a plain object, not ${quote(filter)}`);
     }
     for (const [key, value] of Object.entries(filter)) {
       if (value === undefined) continue;
@@ -148,7 +148,7 @@ function operatorTest(key: string, text: string): (value: unknown) => boolean {
 
 function textOf(key: string, value: unknown): string {
   if (typeof value === "string") return value;
-  throw new EntryError("INVALID", `The filter's ${quote(key)} must be a string, not ${quote(value)}.`);
+  throw invalid(`The filter's ${quote(key)} must be a string, not ${quote(value)}`);
 }
 
 function jsonOf(key: string, value: unknown): unknown {

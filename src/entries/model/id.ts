@@ -1,11 +1,11 @@
 import { quote } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { EntryError } from "./errors.ts";
+import { invalid } from "./errors.ts";
 import type { EntryId } from "./types.ts";
 
 /** Splits at the first colon. Without one, the namespace is empty. */
 export function parseId(id: string): EntryId {
-  if (typeof id !== "string") throw new EntryError("INVALID", `An id must be a string, not ${quote(id)}.`);
+  if (typeof id !== "string") throw invalid(`An id must be a string, not ${quote(id)}`);
   const colon = id.indexOf(":");
   return { ns: id.slice(0, Math.max(colon, 0)), name: id.slice(colon + 1) };
 }
@@ -18,13 +18,13 @@ export function idToRead(id: unknown): string {
 export function idToWrite(id: unknown): string {
   const { ns, name } = typeof id === "string" ? parseId(id) : isRecord(id) ? id : { ns: null, name: null };
   if (typeof ns !== "string" || typeof name !== "string") {
-    throw new EntryError("INVALID", `An id must be "namespace:name" or { ns, name }, not ${quote(id)}.`);
+    throw invalid(`An id must be "namespace:name" or { ns, name }, not ${quote(id)}`);
   }
   const text = typeof id === "string" ? id : `${ns}:${name}`;
   if (ns === "" || name === "") {
-    throw new EntryError("INVALID", `The id ${quote(text)} needs a namespace and a name, as in "app:db".`);
+    throw invalid(`The id ${quote(text)} needs a namespace and a name, as in "app:db"`);
   }
-  if (ns.includes(":")) throw new EntryError("INVALID", `The namespace ${quote(ns)} cannot hold a colon.`);
+  if (ns.includes(":")) throw invalid(`The namespace ${quote(ns)} cannot hold a colon`);
   return text;
 }
 

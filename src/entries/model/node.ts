@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { ascending } from "../../core/compare.ts";
 import { quote } from "../../core/errors.ts";
 import { copyJson, isRecord } from "../../core/json.ts";
-import { EntryError } from "./errors.ts";
+import { invalid } from "./errors.ts";
 import { idToWrite, parseId, sortKey } from "./id.ts";
 import { type Address, groupsOf, referencesOf } from "./references.ts";
 import type { Entry } from "./types.ts";
@@ -43,24 +43,25 @@ export function newNode(entry: Entry, bytes: number, owner = "", root = false): 
 
 /** Checks a caller's entry, and copies it out of the caller's reach. */
 export function parseNode(input: unknown): EntryNode {
-  if (!isRecord(input)) throw new EntryError("INVALID", `An entry must be an object, not ${quote(input)}.`);
+  if (!isRecord(input)) throw invalid(`An entry must be an object, not ${quote(input)}`);
   const id = idToWrite(input.id);
   const { kind, meta = {}, data, dependency_root: root } = input;
-  const invalid = (problem: string) => new EntryError("INVALID", `The entry ${quote(id)} ${problem}.`);
-  if (typeof kind !== "string" || kind === "") throw invalid(`needs a kind, not ${quote(kind)}`);
-  if (!isRecord(meta)) throw invalid(`needs an object as its meta, not ${quote(meta)}`);
+  const refuse = (problem: string) => invalid(`The entry ${quote(id)} ${problem}`);
+  if (typeof kind !== "string" || kind === "") throw refuse(`needs a kind, not ${quote(kind)}`);
+  if (!isRecord(meta)) throw refuse(`needs an object as its meta, not ${quote(meta)}`);
   if (root !== undefined && typeof root !== "boolean") {
-    throw invalid(`needs true or false as its dependency_root, not ${quote(root)}`);
+    throw refuse(`needs true or false as its dependency_root, not ${quote(root)}`);
   }
-  const copy = <T>(field: string, value: T): T =>
-    value === undefined
-      ? value
-      : copyJson(value, MAX_ENTRY_BYTES, (problem) =>
-          invalid(`has ${field} that cannot be stored: ${problem}`),
-        );
-  const entry = Object.freeze({ id, kind, meta: copy("meta", meta), data: copy("data", data) });
+  const copy = <T>(field: string, value: T) =>
+    copyJson(value, MAX_ENTRY_BYTES, (problem) => refuse(`has ${field} that cannot be stored: ${problem}`));
+  const entry = Object.freeze({
+    id,
+    kind,
+    meta: copy("meta", meta),
+    data: data === undefined ? data : copy("data", data),
+  });
   const bytes = Buffer.byteLength(JSON.stringify(entry));
-  if (bytes > MAX_ENTRY_BYTES) throw invalid(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);
+  if (bytes > MAX_ENTRY_BYTES) throw refuse(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);
   return newNode(entry, bytes);
 }
 

@@ -1,4 +1,4 @@
-import { EntryError } from "./errors.ts";
+import { invalid } from "./errors.ts";
 import type { EntryNode } from "./node.ts";
 
 const MAX_OPERATIONS = 200_000;
@@ -31,7 +31,7 @@ export class OperationQueue {
     const tooMany = this.list.length + operations.length > MAX_OPERATIONS;
     if (tooMany || bytes > MAX_CHANGESET_BYTES) {
       const limit = tooMany ? `${MAX_OPERATIONS} operations` : `${MAX_CHANGESET_BYTES / 2 ** 20} MiB`;
-      throw new EntryError("INVALID", `A changeset holds at most ${limit}. Split it into several.`);
+      throw invalid(`A changeset holds at most ${limit}. Split it into several`);
     }
     this.#bytes = bytes;
     for (const operation of operations) this.list.push(operation);

@@ -1,4 +1,5 @@
 import { ascending } from "../../core/compare.ts";
+import { groupBy } from "../../core/group-by.ts";
 import { sortTopologically, type Vertex, verticesOnCycles } from "./graph.ts";
 import { addressesOf, type Edit, type EntryNode, subjectOf } from "./node.ts";
 import type { Address } from "./references.ts";
@@ -77,12 +78,10 @@ function connect(tasks: readonly Task[]): Vertex[] {
   for (const [remove, create] of replacements(tasks)) remove.followers.push(create);
   const dependentsAfter = groupBy(tasks, ({ after }) => after?.references);
   const dependentsBefore = groupBy(tasks, ({ before }) => before?.references);
-  const written = groupBy(tasks, ({ after }) => after && addressesOf(after), dependentsAfter);
-  const deleted = groupBy(
-    tasks,
-    (task) => (task.after ? [] : addressesOf(subjectOf(task))),
-    dependentsBefore,
-  );
+  const addressesIn = (wanted: Map<Address, Task[]>, node: EntryNode | undefined) =>
+    node && wanted.size > 0 ? addressesOf(node).filter((address) => wanted.has(address)) : undefined;
+  const written = groupBy(tasks, ({ after }) => addressesIn(dependentsAfter, after));
+  const deleted = groupBy(tasks.filter(isDelete), ({ before }) => addressesIn(dependentsBefore, before));
 
   const vertices: Vertex[] = [...tasks];
   const precede = (first: Task[], then: Task[]) => {
@@ -98,22 +97,4 @@ function connect(tasks: readonly Task[]): Vertex[] {
   for (const [address, targets] of written) precede(targets, dependentsAfter.get(address) as Task[]);
   for (const [address, targets] of deleted) precede(dependentsBefore.get(address) as Task[], targets);
   return vertices;
-}
-
-function groupBy(
-  tasks: readonly Task[],
-  addresses: (task: Task) => readonly Address[] | undefined,
-  only?: ReadonlyMap<Address, unknown>,
-): Map<Address, Task[]> {
-  const groups = new Map<Address, Task[]>();
-  if (only?.size === 0) return groups;
-  for (const task of tasks) {
-    for (const address of addresses(task) ?? []) {
-      if (only && !only.has(address)) continue;
-      const group = groups.get(address);
-      if (group) group.push(task);
-      else groups.set(address, [task]);
-    }
-  }
-  return groups;
 }

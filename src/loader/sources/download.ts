@@ -19,27 +19,26 @@ export async function download(
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const request = archiveRequest(ref, useTokens, options);
   const signal = AbortSignal.timeout(timeoutMs);
-  const failure = (problem: string) => `${quote(formatRef(ref))} cannot be downloaded: ${problem}.`;
+  const failure = `${quote(formatRef(ref))} cannot be downloaded`;
   let response: Response;
   try {
     response = await fetchFollowing(request, signal);
     if (response.ok) return await unpackArchive(response.body ?? new Blob([]).stream(), target, signal);
     await response.body?.cancel();
   } catch (error) {
-    if (error instanceof SourceProblem)
-      throw new RegistryError(error.codeOr("source_error"), failure(error.message));
+    if (error instanceof SourceProblem) throw error.as("source_error", failure);
     // No `cause`: a redirect's URL can hold a short-lived token.
     const problem = signal.aborted
       ? `it took over ${timeoutMs} ms. Try again, or raise sources.timeoutMs`
       : `the transfer failed (${printable(messageOf((error as Error).cause ?? error))}). Try again`;
-    throw new RegistryError("source_error", failure(problem), { retryable: true });
+    throw new RegistryError("source_error", `${failure}: ${problem}.`, { retryable: true });
   }
 
   let accessHint = `If it is private, set ${TOKEN_VARIABLES[ref.scheme]}`;
   if (request.credential) accessHint = `Check that the token in ${TOKEN_VARIABLES[ref.scheme]} may read it`;
   if (!useTokens) accessHint = "If it is private, the host must allow sources.ownersMayUseTokens";
   const { problem, retryable } = explainRefusal(response, accessHint);
-  throw new RegistryError("source_error", failure(problem), { retryable });
+  throw new RegistryError("source_error", `${failure}: ${problem}.`, { retryable });
 }
 
 /** `fetch` would pass GitLab's token header on to another host, so redirects are followed here. */

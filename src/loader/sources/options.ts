@@ -1,4 +1,4 @@
-import { delayMs, type FieldsOf, fields, flag, optional, text } from "../../core/schema.ts";
+import * as is from "../../core/schema.ts";
 
 /** Where sources come from, and what a tenant's registration may use. */
 export interface SourceOptions {
@@ -21,12 +21,12 @@ export interface SourceOptions {
   timeoutMs?: number;
 }
 
-export const SOURCE_OPTIONS = fields({
-  ownersMayUseLocal: optional(flag),
-  ownersMayUseTokens: optional(flag),
-  githubApiUrl: optional(text),
-  githubCodeloadUrl: optional(text),
-  gitlabUrl: optional(text),
-  bitbucketUrl: optional(text),
-  timeoutMs: optional(delayMs),
-} satisfies FieldsOf<SourceOptions>);
+export const SOURCE_OPTIONS = is.fields({
+  ownersMayUseLocal: is.optional(is.flag),
+  ownersMayUseTokens: is.optional(is.flag),
+  githubApiUrl: is.optional(is.text),
+  githubCodeloadUrl: is.optional(is.text),
+  gitlabUrl: is.optional(is.text),
+  bitbucketUrl: is.optional(is.text),
+  timeoutMs: is.optional(is.delayMs),
+} satisfies is.FieldsOf<SourceOptions>);

@@ -1,11 +1,11 @@
-import { RegistryError } from "../../core/errors.ts";
+import { invalidQuery, RegistryError } from "../../core/errors.ts";
 import type { SourceOptions } from "./options.ts";
 import type { Provider, RemoteRef } from "./ref.ts";
 
 export interface ArchiveRequest {
   url: URL;
   /** The header that carries the host's token. It is sent to the origin of `url` alone. */
-  credential: [name: string, value: string] | undefined;
+  credential?: [name: string, value: string];
 }
 
 /** The variables that hold each provider's token, as a message names them. */
@@ -29,10 +29,7 @@ export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: Sour
     const viaApi = api ? token || !codeload : token && !codeload;
     if (!viaApi) {
       const base = codeload ?? "https://codeload.github.com";
-      return {
-        url: under(base, "GitHub", `${ref.repository}/tar.gz/${gitRefPath}`),
-        credential: undefined,
-      };
+      return { url: under(base, "GitHub", `${ref.repository}/tar.gz/${gitRefPath}`) };
     }
     return {
       url: under(api ?? "https://api.github.com", "GitHub", `repos/${ref.repository}/tarball/${gitRefPath}`),
@@ -44,11 +41,8 @@ export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: Sour
     const token = secret("W6W_GITLAB_TOKEN");
     const base =
       options.gitlabUrl ?? (env.HOTSHELF_GITLAB_URL || `https://${env.W6W_GITLAB_HOST || "gitlab.com"}`);
-    const url = under(
-      base,
-      "GitLab",
-      `api/v4/projects/${encodeURIComponent(ref.repository)}/repository/archive.tar.gz`,
-    );
+    const project = encodeURIComponent(ref.repository);
+    const url = under(base, "GitLab", `api/v4/projects/${project}/repository/archive.tar.gz`);
     if (gitRef !== "HEAD") url.searchParams.set("sha", gitRef);
     return { url, credential: token ? ["private-token", token] : undefined };
   }
@@ -73,9 +67,8 @@ function readSecret(variable: string): string | undefined {
 function under(base: string, provider: string, path: string): URL {
   const url = URL.parse(base);
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-    throw new RegistryError(
-      "invalid_query",
-      `The base URL for ${provider} must be an http or https URL with no user name or password.`,
+    throw invalidQuery(
+      `The base URL for ${provider} must be an http or https URL with no user name or password`,
     );
   }
   return new URL(`${url.origin}${url.pathname.replace(/\/$/, "")}/${path}`);

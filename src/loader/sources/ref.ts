@@ -1,4 +1,4 @@
-import { quote, RegistryError } from "../../core/errors.ts";
+import { invalidQuery, quote } from "../../core/errors.ts";
 
 const PROVIDERS = ["github", "gitlab", "bitbucket"] as const;
 export type Provider = (typeof PROVIDERS)[number];
@@ -74,9 +74,9 @@ function splitAt(text: string, index: number): [string, string?] {
   return index < 0 ? [text] : [text.slice(0, index), text.slice(index + 1)];
 }
 
-function badRef(ref: unknown, problem: string): RegistryError {
+function badRef(ref: unknown, problem: string): Error {
   const shown = typeof ref === "string" ? withoutSecrets(ref.slice(0, MAX_REF_LENGTH)) : ref;
-  return new RegistryError("invalid_query", `${quote(shown)} is not a source reference: ${problem}.`);
+  return invalidQuery(`${quote(shown)} is not a source reference: ${problem}`);
 }
 
 /** A pasted URL can carry a credential before its host, or in its query. */

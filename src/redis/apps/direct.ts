@@ -6,28 +6,26 @@ import { type Viewer, visibleKeys } from "../../apps/model/viewer.ts";
 import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
 import { matches, type Query } from "../../apps/query/query.ts";
 import { Tally } from "../../apps/query/tally.ts";
-import type { VersionRef } from "../../apps/types.ts";
 import { Damage } from "../errors.ts";
 import { decodeChange } from "../format/apps.ts";
 import { ChangeLog } from "../log/change-log.ts";
 import { Follower, type Mirror } from "../log/follower.ts";
 import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
-import { type Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
+import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
 import { watchStartUs } from "./watch-start.ts";
 
 /** Reads Redis each time, paging through its sorted sets: for processes too short-lived to build a mirror. */
-export class DirectBackend implements Backend, RowFinder {
+export class DirectBackend extends Fetcher implements Backend, RowFinder {
   readonly #connection: Connection;
-  readonly #fetcher: Fetcher;
   readonly #settings: StoreSettings;
   readonly #feed = new ChangeFeed();
   /** Started by the first `watch`. */
   #follower: Follower | undefined;
 
-  constructor(connection: Connection, fetcher: Fetcher, settings: StoreSettings) {
+  constructor(connection: Connection, settings: StoreSettings) {
+    super(connection, settings.namespace);
     this.#connection = connection;
-    this.#fetcher = fetcher;
     this.#settings = settings;
   }
 
@@ -37,13 +35,8 @@ export class DirectBackend implements Backend, RowFinder {
     return this;
   }
 
-  findRow(id: string, forBody: boolean) {
-    return this.#fetcher.row(id, forBody);
-  }
-
   async findRows(query: Query): Promise<Row[]> {
-    if (query.ids)
-      return (await this.#fetcher.rows([...new Set(query.ids)])).filter((row) => matches(query, row));
+    if (query.ids) return (await this.rows([...new Set(query.ids)])).filter((row) => matches(query, row));
     const selection: Row[] = [];
     for await (const rows of this.#scan(query, query.order, query.after, query.limit + 1)) {
       if (selection.push(...rows) > query.limit) break;
@@ -56,18 +49,6 @@ export class DirectBackend implements Backend, RowFinder {
     for await (const rows of this.#scan(query, NAME_ORDER, undefined, ROWS_AT_ONCE))
       for (const row of rows) tally.count(row);
     return tally;
-  }
-
-  findVersions(id: string, only?: string) {
-    return this.#fetcher.versions(id, only);
-  }
-
-  bodies(refs: readonly VersionRef[]) {
-    return this.#fetcher.bodies(refs);
-  }
-
-  code(ref: VersionRef) {
-    return this.#fetcher.code(ref);
   }
 
   watch(viewer: Viewer, signal: AbortSignal | undefined) {
@@ -108,7 +89,7 @@ export class DirectBackend implements Backend, RowFinder {
     // An app that moves during a long scan is met twice. Its first place stands.
     const met = new Set<string>();
     for (;;) {
-      const { ranges } = await this.#fetcher.ranges(scopes, order, after, limit);
+      const { ranges } = await this.ranges(scopes, order, after, limit);
       const placed = ranges.flatMap((rows) => withPositions(rows, order, after, limit));
       placed.sort((a, b) => (precedes(order, a.position, b.position) ? -1 : 1));
       const end = placed.findIndex(({ endsRange }) => endsRange);

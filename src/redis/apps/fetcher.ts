@@ -8,8 +8,7 @@ import { forEachPaced } from "../../core/pacer.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { Damage } from "../errors.ts";
 import { decodeBody, decodeCode, decodeRow, orderBoundAfter, refOfVersionMember } from "../format/apps.ts";
-import type { AppKeys } from "../format/keys.ts";
-import type { LogPoint } from "../format/log.ts";
+import { type AppKeys, appKeys } from "../format/keys.ts";
 import type { Connection } from "../transport/connection.ts";
 
 /** Keeps each script, and the decoding of its reply, to a few milliseconds. */
@@ -27,12 +26,12 @@ export class Fetcher {
   readonly #connection: Connection;
   readonly #keys: AppKeys;
 
-  constructor(connection: Connection, keys: AppKeys) {
+  constructor(connection: Connection, namespace: string) {
     this.#connection = connection;
-    this.#keys = keys;
+    this.#keys = appKeys(namespace);
   }
 
-  async row(id: string, withBody: boolean): Promise<Found> {
+  async findRow(id: string, withBody: boolean): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
     const { rows, byName, bodies } = this.#keys;
     const keys = withBody ? [rows, byName, bodies] : [rows, byName];
@@ -56,12 +55,7 @@ export class Fetcher {
   }
 
   /** Up to `limit` rows of each scope that follow `after` in `order`, all as of `tip`. */
-  async ranges(
-    scopes: readonly string[],
-    order: Order,
-    after: string | undefined,
-    limit: number,
-  ): Promise<{ tip: LogPoint; apps: number; ranges: Row[][] }> {
+  async ranges(scopes: readonly string[], order: Order, after: string | undefined, limit: number) {
     const { rows, byName, byRecency } = this.#keys;
     const start = after === undefined ? "" : orderBoundAfter(order, after);
     const { tip, values } = await this.#connection.read<[Buffer, ...Records[]]>(
@@ -69,32 +63,23 @@ export class Fetcher {
       [rows, order.byName ? byName : byRecency],
       [order.descending ? "1" : "", start, String(limit), ...scopes],
     );
-    const [apps, ...ranges] = values;
-    return {
-      tip,
-      apps: Number(String(apps)),
-      ranges: ranges.map((range) => range.map((record) => decodeRow(record))),
-    };
+    const [apps, ...records] = values;
+    const ranges = records.map((range) => range.map((record) => decodeRow(record)));
+    return { tip, apps: Number(String(apps)), ranges };
   }
 
   /** The app's current row, with all its versions or just `only`. */
-  async versions(id: string, only = ""): Promise<Found> {
+  async findVersions(id: string, only = ""): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
     const { rows, byName, versions, versionOrder } = this.#keys;
-    const { values } = await this.#connection.read(
-      "get-versions",
-      [rows, byName, versions, versionOrder],
-      [id, only],
-    );
-    const [record, members] = values;
+    const keys = [rows, byName, versions, versionOrder];
+    const [record, members] = (await this.#connection.read("get-versions", keys, [id, only])).values;
     if (!record) return { rows: [] };
     // Only the whole list, checked against the row, shows that a version is absent rather than lost.
-    if (!members) return this.versions(id);
+    if (!members) return this.findVersions(id);
     const row = decodeRow(record, id);
-    const refs = members
-      .toString("latin1")
-      .split("\n")
-      .map((member) => refOfVersionMember(id, member));
+    const lines = members.toString("latin1").split("\n");
+    const refs = lines.map((member) => refOfVersionMember(id, member));
     const hasLatest = refs.some(({ version, writeId }) => version === row.version && writeId === row.writeId);
     if (!only && !(hasLatest && refs.length === row.versionCount)) {
       throw new Damage(`the versions of ${id} do not match its row`);

@@ -16,7 +16,7 @@ import { ChangeLog } from "../log/change-log.ts";
 import { Follower, type Mirror } from "../log/follower.ts";
 import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
-import { type Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
+import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
 import { watchStartUs } from "./watch-start.ts";
 
 /** Fills a local catalog from Redis: with every row, by following the log, and with bodies as they are asked for. */
@@ -31,9 +31,9 @@ export class AppMirror implements Backend, Mirror {
   readonly #bodyFetches = new Map<string, Promise<AppVersion | undefined>>();
   readonly #versionFetches = new Map<Row, Promise<Found>>();
 
-  constructor(connection: Connection, fetcher: Fetcher, settings: StoreSettings) {
+  constructor(connection: Connection, settings: StoreSettings) {
     this.#connection = connection;
-    this.#fetcher = fetcher;
+    this.#fetcher = new Fetcher(connection, settings.namespace);
     this.#maxBytes = settings.maxBytes;
     this.#catalog = new LocalCatalog(settings.maxBytes);
     this.follower = new Follower(new ChangeLog(connection), this, settings);
@@ -67,12 +67,8 @@ export class AppMirror implements Backend, Mirror {
       .finally(() => {
         for (const { writeId } of lacking) this.#bodyFetches.delete(writeId);
       });
-    for (const [index, { writeId }] of lacking.entries()) {
-      this.#bodyFetches.set(
-        writeId,
-        fetching.then((bodies) => bodies[index]),
-      );
-    }
+    const bodyAt = async (index: number) => (await fetching)[index];
+    for (const [index, { writeId }] of lacking.entries()) this.#bodyFetches.set(writeId, bodyAt(index));
     return Promise.all(refs.map(atHand));
   }
 
@@ -115,21 +111,16 @@ export class AppMirror implements Backend, Mirror {
     };
     let point: LogPoint | undefined;
     for (let after: string | undefined; ; ) {
-      const { tip, apps, ranges } = await this.#fetcher.ranges(
-        [UNSCOPED_KEY],
-        NAME_ORDER,
-        after,
-        ROWS_AT_ONCE,
-      );
-      point = point ? await log.replay(point, apply, tip) : tip;
-      const rows = ranges.flat();
+      const slice = await this.#fetcher.ranges([UNSCOPED_KEY], NAME_ORDER, after, ROWS_AT_ONCE);
+      point = point ? await log.replay(point, apply, slice.tip) : slice.tip;
+      const rows = slice.ranges.flat();
       await forEachPaced(rows, (row) => catalog.set(row.id, row));
       const last = rows.at(-1)?.namePosition;
       if (rows.length === ROWS_AT_ONCE && (last as string) > (after ?? "")) {
         after = last;
         continue;
       }
-      if (catalog.stats().apps !== apps) throw new Damage("the name order does not match the rows");
+      if (catalog.stats().apps !== slice.apps) throw new Damage("the name order does not match the rows");
       this.#catalog = catalog;
       this.#feed.reset();
       return point;
@@ -137,7 +128,7 @@ export class AppMirror implements Backend, Mirror {
   }
 
   async #fetchVersions(id: string): Promise<Found> {
-    const found = await this.#fetcher.versions(id);
+    const found = await this.#fetcher.findVersions(id);
     const [row] = found.rows;
     const keep = () => row && found.versions && this.#catalog.keepVersions(row, found.versions);
     if (keep()) return found;

@@ -6,9 +6,7 @@ import { Connection } from "../transport/connection.ts";
 import { inspectServer } from "../transport/server-checks.ts";
 import { WriteOnce } from "../transport/write-once.ts";
 import { DirectBackend } from "./direct.ts";
-import { Fetcher } from "./fetcher.ts";
 import { AppMirror } from "./mirror.ts";
-import { verifyApps } from "./verify.ts";
 import { RedisAppWriter } from "./writer.ts";
 
 /** The app registry's store on Redis. Stores that share a namespace are replicas of one registry. */
@@ -19,22 +17,19 @@ export class RedisDataStore extends CatalogStore {
   static async connect(options: RedisStoreOptions = {}): Promise<RedisDataStore> {
     const settings = parseStoreOptions(options);
     const connection = new Connection(settings, "apps");
-    const keys = appKeys(settings.namespace);
-    const fetcher = new Fetcher(connection, keys);
-    const mirror = settings.cached ? new AppMirror(connection, fetcher, settings) : undefined;
-    const backend = mirror ?? new DirectBackend(connection, fetcher, settings);
+    const mirror = settings.cached ? new AppMirror(connection, settings) : undefined;
+    const backend = mirror ?? new DirectBackend(connection, settings);
     try {
-      const usualReplicas = await inspectServer(connection);
+      const minReplicas = await inspectServer(connection, settings);
       await mirror?.follower.start();
-      const writes = new WriteOnce(
-        connection,
-        Object.values(keys),
-        settings.minReplicas ?? usualReplicas,
-        mirror?.follower,
+      const keys = Object.values(appKeys(settings.namespace));
+      const writer = new RedisAppWriter(
+        new WriteOnce(connection, keys, minReplicas, mirror?.follower),
+        backend,
       );
-      return new RedisDataStore(backend, new RedisAppWriter(writes, backend), () =>
-        verifyApps(connection, keys),
-      );
+      // Imported on first use, since few replicas ever verify.
+      const verify = async () => (await import("./verify.ts")).verifyApps(connection, settings.namespace);
+      return new RedisDataStore(backend, writer, verify);
     } catch (error) {
       backend.close();
       throw error;

@@ -14,7 +14,7 @@ import {
   versionMember,
   versionPrefix,
 } from "../format/apps.ts";
-import { APP_KEYS, type AppKeys, PLACEHOLDER } from "../format/keys.ts";
+import { APP_KEYS, type AppKeys, appKeys, PLACEHOLDER } from "../format/keys.ts";
 import { ChangeLog, Diverged } from "../log/change-log.ts";
 import type { Connection } from "../transport/connection.ts";
 import { Fetcher } from "./fetcher.ts";
@@ -22,9 +22,9 @@ import { Fetcher } from "./fetcher.ts";
 const VERSIONS_AT_ONCE = 50;
 
 /** Reads every record of an app registry and names what is wrong. It writes nothing, and runs beside writers. */
-export async function verifyApps(connection: Connection, keys: AppKeys): Promise<string[]> {
+export async function verifyApps(connection: Connection, namespace: string): Promise<string[]> {
   const { tip } = await connection.read("inspect", [], []);
-  const audit = new AppAudit(connection, keys);
+  const audit = new AppAudit(connection, namespace);
   const problems = await audit.run(tip.revision > 0);
 
   // An app that changed meanwhile was seen half before and half after, so nothing can be said of it.
@@ -56,10 +56,10 @@ class AppAudit {
   readonly #unreadable = new Set<string>();
   #prefixesToSweep = new Set<string>();
 
-  constructor(connection: Connection, keys: AppKeys) {
+  constructor(connection: Connection, namespace: string) {
     this.#connection = connection;
-    this.#keys = keys;
-    this.#fetcher = new Fetcher(connection, keys);
+    this.#keys = appKeys(namespace);
+    this.#fetcher = new Fetcher(connection, namespace);
   }
 
   async run(keysExpected: boolean) {
@@ -118,7 +118,7 @@ class AppAudit {
         writeIds.add(writeId);
         if (this.#prefixesToSweep.has(prefix) || byApp.get(id)?.has(version)) return;
         const row = this.#rows.get(id);
-        if (!row || stored.id !== id || field !== versionPrefix(row) + version)
+        if (!row || stored.id !== id || field !== versionPrefix(id, row.registeredAtUs) + version)
           return this.#reportStray(id, "versions");
         if (!listed) this.#report(id, `${quote(id)} ${version} is missing from ${this.#keys.versionOrder}.`);
         byApp.set(id, (byApp.get(id) ?? new Map()).set(version, stored));

@@ -30,7 +30,7 @@ export class RedisEntryStore implements EntryStore {
   readonly #connection: Connection;
   readonly #follower: Follower;
   readonly #writes: WriteOnce;
-  readonly #keys: readonly [records: string];
+  readonly #keys: [records: string];
   readonly #listeners: (() => Promise<void>)[] = [];
 
   /** Takes the options of `RedisDataStore.connect`. A registry holds all its entries, so `cache.maxBytes` has no effect. */
@@ -39,8 +39,7 @@ export class RedisEntryStore implements EntryStore {
     try {
       const settings = parseStoreOptions(options);
       connection = new Connection(settings, "entries");
-      const usualReplicas = await inspectServer(connection);
-      const store = new RedisEntryStore(connection, settings, settings.minReplicas ?? usualReplicas);
+      const store = new RedisEntryStore(connection, settings, await inspectServer(connection, settings));
       await store.#follower.start();
       return store;
     } catch (error) {

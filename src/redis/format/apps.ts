@@ -1,6 +1,6 @@
 // The app registry's records and sorted-set members. lua/includes/app-format.lua states the same for Lua.
 import type { Change } from "../../apps/catalog/change-feed.ts";
-import { classification } from "../../apps/model/lifecycle.ts";
+import { classification, OVERLAY_FIELDS } from "../../apps/model/lifecycle.ts";
 import { bytesOf } from "../../apps/model/position.ts";
 import { headerOf, makeRow, type Row, type VersionHeader } from "../../apps/model/row.ts";
 import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
@@ -22,16 +22,9 @@ const VERSION_RECORD_LINES = 2;
 const HEADER_LINES = 4;
 const NEWLINE = 10;
 
-type HeaderValue = [
-  name: string,
-  displayName: string,
-  description: string,
-  categories: readonly string[],
-  interfaces: readonly string[],
-  maturity: string,
-  visibility: string,
-  successor: string,
-];
+/** A header's value lists these, and then the maturity, visibility and successor that it claims. */
+const SUMMARY_FIELDS = ["name", "displayName", "description", "categories", "interfaces"] as const;
+type HeaderValue = [string, string, string, string[], string[], string, string, string];
 
 export type VersionRecord = VersionHeader & { id: string; digest: string };
 
@@ -40,20 +33,10 @@ function checksumOf(record: Buffer): string {
 }
 
 export function encodeVersionRecord(body: AppVersion, writeId: string): Buffer {
-  const { version, nameKey, name, displayName, description, categories, interfaces, claimed } = headerOf(
-    body,
-    writeId,
-  );
-  const { maturity = "", visibility = "", successor = "" } = claimed;
-  const value: HeaderValue = [
-    name,
-    displayName,
-    description,
-    categories,
-    interfaces,
-    maturity,
-    visibility,
-    successor,
+  const { version, nameKey, claimed, ...header } = headerOf(body, writeId);
+  const value = [
+    ...SUMMARY_FIELDS.map((field) => header[field]),
+    ...OVERLAY_FIELDS.map((field) => claimed[field] ?? ""),
   ];
   const lines = `${body.id}\n${body.digest}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
   const record = Buffer.concat([Buffer.alloc(CHECKSUM_LENGTH), Buffer.from(lines), encode(value)]);
@@ -70,15 +53,10 @@ function decodeWithHeader(record: Buffer | null, ownLines: number, what: string)
   for (let line = 0; line < ownLines + HEADER_LINES; line++) end = record.indexOf(NEWLINE, end) + 1;
   const lines = record.toString("utf8", CHECKSUM_LENGTH, end).split("\n");
   const [version = "", writeId = "", , nameKey = ""] = lines.slice(ownLines);
-  const [name, displayName, description, categories, interfaces, ...claims] = decode<HeaderValue>(
-    record.subarray(end),
-    what,
-  );
-  const claimed = classification(...claims);
-  return [
-    lines,
-    { version, writeId, nameKey, claimed, name, displayName, description, categories, interfaces },
-  ];
+  const value = decode<HeaderValue>(record.subarray(end), what);
+  const [name, displayName, description, categories, interfaces, ...claims] = value;
+  const summary = { name, displayName, description, categories, interfaces };
+  return [lines, { version, writeId, nameKey, claimed: classification(...claims), ...summary }];
 }
 
 export function decodeVersionRecord(record: Buffer | null, what: string): VersionRecord {
@@ -153,13 +131,7 @@ export function orderBoundAfter(order: Order, position: string): Buffer {
 }
 
 /** Starts the fields and members of an app's versions, and differs each time that its id is registered anew. */
-export function versionPrefix({
-  id,
-  registeredAtUs,
-}: {
-  id: string;
-  registeredAtUs: number | string;
-}): string {
+export function versionPrefix(id: string, registeredAtUs: number | string): string {
   return `${id}\0${registeredAtUs}\0`;
 }
 
@@ -170,7 +142,7 @@ export function versionMember(prefix: string, { version, writeId }: VersionRef):
 /** Of a field of the version records, `rest` is the version. */
 export function splitVersionPrefix(fieldOrMember: string): { id: string; prefix: string; rest: string[] } {
   const [id = "", registeredAtUs = "", ...rest] = fieldOrMember.split("\0");
-  return { id, prefix: versionPrefix({ id, registeredAtUs }), rest };
+  return { id, prefix: versionPrefix(id, registeredAtUs), rest };
 }
 
 export function refOfVersionMember(id: string, member: string): VersionRef {

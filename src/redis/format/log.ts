@@ -1,5 +1,5 @@
 // The tip and the records of a change log, as lua/includes/tip.lua and write.lua write them.
-import { RegistryError } from "../../core/errors.ts";
+import { storageError } from "../../core/errors.ts";
 import { Damage } from "../errors.ts";
 
 /** A place in a registry's history. Revisions repeat after a restore, but equal hashes mean equal states. */
@@ -31,21 +31,16 @@ export function decodeTip(text: string | null | undefined): Tip {
   if (hash !== undefined) return { revision: Number(revision), hash, changedAtUs: Number(changedAtUs) };
   const format = Number(/^(\d+) /.exec(text)?.[1]);
   if (!(format > 1)) throw new Damage('its key "head" cannot be read');
-  throw new RegistryError(
-    "storage_error",
-    `This registry is in storage format ${format}, and this hotshelf reads format 1. Upgrade hotshelf.`,
+  throw storageError(
+    `This registry is in storage format ${format}, and this hotshelf reads format 1. Upgrade hotshelf`,
   );
 }
 
 export function decodeLogRecord([id, fields]: StreamEntry): LogRecord {
   const [previous, hash, ...values] = fields.filter((_, index) => index % 2 === 1);
   if (!previous || !hash) throw new Damage(`the log record ${id} is incomplete`);
-  return {
-    revision: Number.parseInt(String(id), 10),
-    hash: String(hash),
-    previousHash: String(previous),
-    values,
-  };
+  const revision = Number.parseInt(String(id), 10);
+  return { revision, hash: String(hash), previousHash: String(previous), values };
 }
 
 /** Sorts after the stream entry of `revision`, and before the next. */

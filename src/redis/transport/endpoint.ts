@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import slotOf from "cluster-key-slot";
 import { type Cluster, type ClusterNode, Redis, type RedisOptions } from "ioredis";
-import { RegistryError } from "../../core/errors.ts";
+import { invalidQuery } from "../../core/errors.ts";
 import type { StoreSettings } from "../options.ts";
 
 /** Makes a new, not yet connected, client for the server that holds the registry. */
@@ -107,5 +107,5 @@ function parseUrl(
       };
     }
   } catch {}
-  throw new RegistryError("invalid_query", `The Redis URL must have the form ${form}.`);
+  throw invalidQuery(`The Redis URL must have the form ${form}`);
 }

@@ -1,11 +1,12 @@
-import { RegistryError } from "../../core/errors.ts";
+import { storageError } from "../../core/errors.ts";
 import { isStorageError } from "../errors.ts";
+import type { StoreSettings } from "../options.ts";
 import type { Connection } from "./connection.ts";
 
 const REPLICA_PROBE_MS = 250;
 
-/** Refuses a server that could evict the registry. Gives the default for `minReplicas`. */
-export async function inspectServer(connection: Connection): Promise<number> {
+/** Refuses a server that could evict the registry. Gives `minReplicas`, or its default. */
+export async function inspectServer(connection: Connection, { minReplicas }: StoreSettings): Promise<number> {
   const { values } = await connection.mainLink.call(
     (client) => connection.run(client, "inspect", [], ["memory", "replication"]),
     connection.timeoutMs,
@@ -13,6 +14,7 @@ export async function inspectServer(connection: Connection): Promise<number> {
   );
   const [memory = "", replication = ""] = values.map(String);
   checkEvictionPolicy(/^maxmemory_policy:(\S+)/m.exec(memory)?.[1]);
+  if (minReplicas !== undefined) return minReplicas;
   const hasReplicas = replication
     ? /^slave\d+:.*state=online/m.test(replication)
     : await countReplicas(connection, 1);
@@ -24,9 +26,8 @@ export async function checkWriteAccess(connection: Connection, needsWait: boolea
   const denied = (await connection.read("check-access", [], [])).values.map(String);
   if (needsWait && (await countReplicas(connection, 0)) === undefined) denied.push("WAIT");
   if (denied.length === 0) return;
-  throw new RegistryError(
-    "storage_error",
-    `This Redis user may not run ${denied.join(", ")}, which writes need. Nothing was written.`,
+  throw storageError(
+    `This Redis user may not run ${denied.join(", ")}, which writes need. Nothing was written`,
   );
 }
 
@@ -50,9 +51,8 @@ function checkEvictionPolicy(policy: string | undefined): void {
       code: "HOTSHELF_UNKNOWN_EVICTION_POLICY",
     });
   } else if (policy.startsWith("allkeys-")) {
-    throw new RegistryError(
-      "storage_error",
-      `Redis has maxmemory-policy ${policy}, which can evict the registry. Set it to noeviction or volatile-*.`,
+    throw storageError(
+      `Redis has maxmemory-policy ${policy}, which can evict the registry. Set it to noeviction or volatile-*`,
     );
   }
 }

@@ -29,12 +29,7 @@ export class WriteOnce {
   #mayWrite = false;
 
   /** `ownKeys` become KEYS[4…]. */
-  constructor(
-    connection: Connection,
-    ownKeys: readonly string[],
-    minReplicas: number,
-    observer?: WriteObserver,
-  ) {
+  constructor(connection: Connection, ownKeys: string[], minReplicas: number, observer?: WriteObserver) {
     this.#connection = connection;
     // WAIT holds up its socket, so writes that wait get one of their own.
     this.#link = minReplicas > 0 ? connection.openLink() : connection.mainLink;
@@ -99,11 +94,8 @@ export class WriteOnce {
 
   /** A client lives for one socket, so this speaks for the write that was just sent on it. */
   async #awaitReplicas(client: Redis, endsAt: number): Promise<void> {
-    const waitMs = Math.max(
-      1,
-      Math.floor(Math.min(endsAt - performance.now(), this.#connection.timeoutMs / 4)),
-    );
-    const confirmed = await client.wait(this.#minReplicas, waitMs);
+    const leftMs = Math.min(endsAt - performance.now(), this.#connection.timeoutMs / 4);
+    const confirmed = await client.wait(this.#minReplicas, Math.max(1, Math.floor(leftMs)));
     if (confirmed < this.#minReplicas) {
       throw new Error(
         `${confirmed} of the ${this.#minReplicas} Redis replicas required (minReplicas) confirmed the write`,

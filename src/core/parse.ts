@@ -1,0 +1,33 @@
+// The one parser of what callers pass in.
+import * as v from "valibot";
+import { invalidQuery, quote, type Refuse } from "./errors.ts";
+import type { Schema } from "./schema.ts";
+
+/** `what` names the whole value in a message, as in "The argument of connect". */
+export function parse<T>(schema: Schema<T>, value: unknown, what: string, refuse?: Refuse): T {
+  const { issues, output } = v.safeParse(schema, value, { abortPipeEarly: true });
+  if (!issues) return output;
+  // A misspelt key explains the field that is missing, so it is named first.
+  const issue = issues.find(isUnknownKey) ?? issues[0];
+  throw (refuse ?? invalidQuery)(explain(issue, what), issue.type === "max_length");
+}
+
+function isUnknownKey(issue: v.GenericIssue): boolean {
+  return issue.expected === "never";
+}
+
+function explain(issue: v.GenericIssue, what: string): string {
+  const steps = (issue.path ?? []).map(({ key }) => (typeof key === "number" ? `[${key}]` : `.${key}`));
+  if (isUnknownKey(issue)) steps.pop();
+  const name = steps.join("").replace(/^\./, "") || what;
+  if (isUnknownKey(issue)) return `${name} has no field ${quote(issue.input)}. It takes ${issue.message}`;
+  if (issue.type === "raw_check") return `${name} ${issue.message}`;
+  return `${name} must be ${issue.message}, but is ${describeInput(issue)}`;
+}
+
+function describeInput({ input, kind, type, path }: v.GenericIssue): string {
+  const last = path?.at(-1);
+  if (input === undefined && last?.type === "object" && !(last.key in last.input)) return "missing";
+  // Text where none belongs may be a URL with a password.
+  return typeof input === "string" && kind === "schema" && type !== "picklist" ? "a string" : quote(input);
+}
