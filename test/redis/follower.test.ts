@@ -1,0 +1,253 @@
+import { setImmediate } from "node:timers/promises";
+import { describe, expect, it } from "vitest";
+import { Damage, unavailable } from "../../src/redis/errors.ts";
+import { Diverged } from "../../src/redis/log/change-log.ts";
+import { followedLog } from "./followed-log.ts";
+import { outcomeOf } from "./manual-clock.ts";
+
+const throwing = (error) => () => {
+  throw error;
+};
+
+describe("reads", () => {
+  it("a read within the lease asks Redis nothing", async () => {
+    const { follower, calls } = await followedLog();
+    await follower.catchUp(false);
+    expect([follower.isCurrent(), calls]).toEqual([true, []]);
+  });
+
+  it.each([
+    ["a fresh read within the lease", true, 0],
+    ["a read after the lease", false, 100],
+  ])("%s waits for a sync, which applies each record once", async (_, fresh, laterMs) => {
+    const { follower, clock, mirror, write } = await followedLog();
+    await write();
+    await write();
+    clock.skip(laterMs);
+    await follower.catchUp(fresh);
+    await follower.catchUp(true);
+    expect(mirror.applied).toEqual([2, 3]);
+  });
+
+  it.each(["peek", "replay"])("bounded staleness: a slow %s renews from when it was sent", async (name) => {
+    const { follower, clock, write, hold } = await followedLog();
+    if (name === "replay") await write();
+    const [held, syncing] = [hold(name), follower.catchUp(true)];
+    const { pass } = await held;
+    clock.skip(99);
+    pass();
+    await syncing;
+    expect(follower.isCurrent()).toBe(true);
+    clock.skip(1);
+    expect(follower.isCurrent()).toBe(false);
+  });
+
+  it("a look at the tip serves as a sync only while the last sync found nothing", async () => {
+    const { follower, calls, write } = await followedLog();
+    const sync = () => follower.catchUp(true).then(() => calls.splice(0).join());
+    expect(await sync()).toBe("peek");
+    await write();
+    expect([await sync(), await sync(), await sync()]).toEqual(["peek,replay", "replay", "peek"]);
+    follower.onWriting();
+    expect(await sync()).toBe("replay");
+  });
+
+  it("every call ends: a read fails at the timeout while its sync hangs", async () => {
+    const { follower, clock, hold } = await followedLog();
+    const [held, outcome] = [hold("peek"), outcomeOf(follower.catchUp(true))];
+    await held;
+    await clock.advance(5000);
+    expect(await outcome()).toMatch(/did not catch up/);
+  });
+});
+
+describe("own writes", () => {
+  it("read your writes: a write that the mirror lacks ends the lease, stale answers or not", async () => {
+    const { follower, clock, write, hold } = await followedLog({ staleIfErrorMs: 500 });
+    follower.onWritten(await write());
+    expect(follower.isCurrent()).toBe(false);
+    const [held, outcome] = [hold("peek"), outcomeOf(follower.catchUp(false))];
+    await held;
+    await clock.advance(200);
+    expect(await outcome()).toBe("waiting");
+  });
+
+  it("a write that changed nothing leaves the lease", async () => {
+    const { follower, currentTip } = await followedLog();
+    follower.onWritten(await currentTip());
+    expect(follower.isCurrent()).toBe(true);
+  });
+
+  it("a write that may have landed ends the lease", async () => {
+    const { follower } = await followedLog();
+    follower.onWriteFailed();
+    expect(follower.isCurrent()).toBe(false);
+  });
+});
+
+describe("rebuilds", () => {
+  it("no gaps: a log that is trimmed past the mirror ends the lease until a rebuild", async () => {
+    const { follower, clock, mirror, outrun, hold } = await followedLog();
+    await outrun();
+    const [held, syncing] = [hold("build"), follower.catchUp(true)];
+    const { pass } = await held;
+    expect(follower.isCurrent()).toBe(false);
+    clock.skip(1);
+    pass();
+    await syncing;
+    expect(follower.stats()).toEqual({ revision: 3, leaseAgeMs: 0, rebuilds: 1 });
+    await follower.catchUp(true);
+    expect([follower.isCurrent(), follower.stats().rebuilds, mirror.applied]).toEqual([true, 1, []]);
+  });
+
+  it("a rebuild that fails is still owed", async () => {
+    const { follower, calls, outrun, hold } = await followedLog();
+    await outrun();
+    hold("build").then(({ fail }) => fail(new Error("lost")));
+    await expect(follower.catchUp(true)).rejects.toThrow("lost");
+    calls.length = 0;
+    await follower.catchUp(true);
+    expect(calls).toEqual(["build", "replay"]);
+  });
+
+  it("no gaps: records that could not be applied are given again, with no rebuild", async () => {
+    const { follower, mirror, write } = await followedLog();
+    const { apply } = mirror;
+    await write();
+    mirror.apply = throwing(new Error("not now"));
+    await expect(follower.catchUp(true)).rejects.toThrow("not now");
+    mirror.apply = apply;
+    await follower.catchUp(true);
+    expect([mirror.applied, follower.stats().rebuilds]).toEqual([[2], 0]);
+  });
+
+  it("a damaged record is passed by one rebuild, and the next in the same sync is reported", async () => {
+    const { follower, mirror, write, hold } = await followedLog();
+    mirror.apply = throwing(new Damage("a record"));
+    await write();
+    await follower.catchUp(true);
+    await write();
+    hold("build").then(({ pass }) => write().then(pass));
+    await expect(follower.catchUp(true)).rejects.toThrow(/damaged/);
+    expect(follower.stats().rebuilds).toBe(2);
+  });
+
+  it.each([
+    ["during", () => Promise.reject(new Diverged())],
+    ["after", async () => ({ revision: 1, hash: "of another history" })],
+  ])("every sync ends: it gives up if the history changes %s each of five builds", async (_, build) => {
+    const { follower, mirror, outrun } = await followedLog();
+    let builds = 0;
+    mirror.build = () => (++builds > 5 ? Promise.reject(new Error("a sixth build")) : build());
+    await outrun();
+    await expect(follower.catchUp(true)).rejects.toThrow(/kept changing/);
+    expect(builds).toBe(5);
+  });
+});
+
+describe("with staleIfErrorMs", () => {
+  /** A read that began after the lease, and whose sync Redis has yet to be heard to answer. */
+  async function lateRead({ fresh = false, laterMs = 100 } = {}) {
+    const followed = await followedLog({ staleIfErrorMs: 500 });
+    followed.clock.skip(laterMs);
+    const [held, outcome] = [followed.hold("peek"), outcomeOf(followed.follower.catchUp(fresh))];
+    return { ...followed, ...(await held), outcome };
+  }
+
+  it("a read is answered stale once its sync has taken 200 ms", async () => {
+    const { follower, clock, outcome } = await lateRead();
+    await clock.advance(199);
+    expect(await outcome()).toBe("waiting");
+    await clock.advance(1);
+    expect([await outcome(), follower.isCurrent()]).toEqual(["done", true]);
+  });
+
+  it("a read is answered stale once its sync has failed", async () => {
+    const { follower, fail, outcome } = await lateRead();
+    fail(unavailable("it is down"));
+    expect([await outcome(), follower.isCurrent()]).toEqual(["done", true]);
+  });
+
+  it("bounded staleness: a sync that answers in time extends nothing, and leaves no timer", async () => {
+    const { follower, clock, pass, outcome } = await lateRead();
+    const timers = clock.timers.size;
+    pass();
+    expect([await outcome(), clock.timers.size]).toEqual(["done", timers - 1]);
+    clock.skip(100);
+    expect(follower.isCurrent()).toBe(false);
+  });
+
+  it.each([
+    ["a fresh read", { fresh: true }],
+    ["a read that outlasts the allowance", { laterMs: 450 }],
+  ])("bounded staleness: %s is never answered stale", async (_, read) => {
+    const { clock, fail, outcome } = await lateRead(read);
+    await clock.advance(200);
+    fail(unavailable("it is down"));
+    expect(await outcome()).toMatch(/it is down/);
+  });
+});
+
+describe("in the background", () => {
+  it("a wake-up syncs with no read and no look at the tip, and waits again", async () => {
+    const { mirror, calls, waits, write } = await followedLog();
+    await write();
+    waits[0].pass();
+    await expect.poll(() => waits.length).toBe(2);
+    expect([mirror.applied, calls]).toEqual([[2], ["replay"]]);
+  });
+
+  it.each([
+    [400, 200],
+    [10, 50],
+    [60_000, 1000],
+    [0, 1000],
+  ])("with a lease of %i ms, it syncs at least every %i ms", async (maxStalenessMs, waitMs) => {
+    expect((await followedLog({ maxStalenessMs })).waits).toMatchObject([{ waitMs }]);
+  });
+
+  it.each([
+    ["a failed wait", 50, ({ waits }) => waits[0].fail(new Error("lost"))],
+    ["its own write", 5, ({ follower, waits }) => [follower.onWriting(), waits[0].pass()]],
+  ])("no busy loop: after %s it pauses for %i ms", async (_, pauseMs, cause) => {
+    const followed = await followedLog();
+    const { clock, calls } = followed;
+    cause(followed);
+    await setImmediate();
+    await clock.advance(pauseMs - 1);
+    expect(calls).toEqual([]);
+    await clock.advance(1);
+    expect(calls).toEqual(["replay"]);
+  });
+
+  it("no busy loop: after a failed sync it pauses, and then goes on", async () => {
+    const { clock, waits, hold } = await followedLog();
+    const held = hold("replay");
+    waits[0].pass();
+    (await held).fail(unavailable("it is down"));
+    await setImmediate();
+    expect(waits).toHaveLength(1);
+    await clock.advance(50);
+    expect(waits).toHaveLength(2);
+  });
+
+  it.each(["before", "after"])("close ends the lease, and a pause that begins %s it", async (when) => {
+    const { follower, clock, waits } = await followedLog();
+    await follower.catchUp(true);
+    if (when === "after") follower.close();
+    waits[0].fail(new Error("lost"));
+    await setImmediate();
+    if (when === "before") follower.close();
+    expect([follower.isCurrent(), clock.timers.size]).toEqual([false, 0]);
+  });
+
+  it("close ends the loop", async () => {
+    const { follower, waits, hold } = await followedLog();
+    const held = hold("replay");
+    waits[0].pass();
+    follower.close();
+    (await held).pass();
+    await setImmediate();
+    expect(waits).toHaveLength(1);
+  });
+});
