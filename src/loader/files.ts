@@ -21,7 +21,7 @@ export class SourceProblem extends Error {
   }
 }
 
-export interface Found {
+export interface FoundFile {
   /** Absolute, with every link followed. */
   path: string;
   stats: Stats;
@@ -36,7 +36,7 @@ export function relativeName(base: string, path: string): string {
  * Finds what a source calls `name` from its folder `from`; `root` and `from` hold no links. The name
  * is checked before the disk is asked, so it cannot probe for files outside.
  */
-export function findInside(root: string, from: string, name: string): Found | undefined {
+export function findInside(root: string, from: string, name: string): FoundFile | undefined {
   const written = resolve(from, name.replaceAll("\\", "/"));
   if (isAbsolute(name) || !isInside(root, written)) {
     throw new SourceProblem(`${quote(name)} leaves the source`);
@@ -48,7 +48,7 @@ export function findInside(root: string, from: string, name: string): Found | un
   return found;
 }
 
-export function find(path: string, name: string): Found | undefined {
+export function find(path: string, name: string): FoundFile | undefined {
   try {
     const real = realpathSync.native(path);
     return { path: real, stats: statSync(real) };

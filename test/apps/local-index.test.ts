@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { MemoryDataStore } from "../../src/index.ts";
 import { listed, put, putMany } from "../../src/testing/fixtures.ts";
 
-// Large enough to split chunks, clean postings and make the planner choose each way.
+// Large enough to split chunks, clean postings and make the index choose each way.
 test("a large index under churn answers as a plain scan does", async () => {
   let seed = 1;
   const random = (bound) => {

@@ -11,15 +11,15 @@ const defaults = { seed: 1, operations: 100_000, faults: 200 };
 const { values } = parseArgs({
   options: Object.fromEntries(Object.keys(defaults).map((name) => [name, { type: "string" }])),
 });
-const plan = { ...defaults };
+const settings = { ...defaults };
 for (const [name, text] of Object.entries(values)) {
   assert(/^\d+$/.test(text), `--${name} must be a whole number.`);
-  plan[name] = Number(text);
+  settings[name] = Number(text);
 }
 
 const injected = [];
 const history = await runFaults({
-  ...plan,
+  ...settings,
   onFault: (name, operations) =>
     console.log(`fault ${injected.push(name)}, after ${operations} operations: ${name}`),
 });

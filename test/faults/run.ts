@@ -8,7 +8,7 @@ import type { History } from "./history.ts";
 import { Pair } from "./pair.ts";
 import { seeded } from "./random.ts";
 
-interface Plan {
+interface RunSettings {
   seed: number;
   /** The run goes on until it has reached both. */
   operations: number;
@@ -17,7 +17,7 @@ interface Plan {
 }
 
 /** Injects one fault after another under traffic. Every kind comes once, in random order, before any repeats. */
-export async function runFaults({ seed, operations, faults, onFault }: Plan): Promise<History> {
+export async function runFaults({ seed, operations, faults, onFault }: RunSettings): Promise<History> {
   const random = seeded(seed);
   const dir = await mkdtemp(join(tmpdir(), "hotshelf-faults-"));
   const pair = await new Pair().start();

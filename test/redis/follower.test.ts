@@ -52,10 +52,12 @@ describe("reads", () => {
     expect(await sync()).toBe("replay");
   });
 
-  it("every call ends: a read fails at the timeout while its sync hangs", async () => {
+  it("every call ends: a read whose sync hangs fails at the timeout, which is its only timer", async () => {
     const { follower, clock, hold } = await followedLog();
-    const [held, outcome] = [hold("peek"), outcomeOf(follower.catchUp(true))];
+    clock.skip(100);
+    const [held, outcome] = [hold("peek"), outcomeOf(follower.catchUp(false))];
     await held;
+    expect(clock.timers.size).toBe(1);
     await clock.advance(5000);
     expect(await outcome()).toMatch(/did not catch up/);
   });
@@ -98,6 +100,13 @@ describe("rebuilds", () => {
     expect(follower.stats()).toEqual({ revision: 3, leaseAgeMs: 0, rebuilds: 1 });
     await follower.catchUp(true);
     expect([follower.isCurrent(), follower.stats().rebuilds, mirror.applied]).toEqual([true, 1, []]);
+  });
+
+  it("no forks: a tip with the mirror's revision and another hash means a rebuild", async () => {
+    const { follower, calls } = await followedLog();
+    follower.point = { ...follower.point, hash: "of another history" };
+    await follower.catchUp(true);
+    expect(calls).toEqual(["peek", "replay", "build", "replay"]);
   });
 
   it("a rebuild that fails is still owed", async () => {
@@ -166,6 +175,22 @@ describe("with staleIfErrorMs", () => {
     const { follower, fail, outcome } = await lateRead();
     fail(unavailable("it is down"));
     expect([await outcome(), follower.isCurrent()]).toEqual(["done", true]);
+  });
+
+  it("a write that failed in the outage does not end stale answers", async () => {
+    const { follower, fail, outcome } = await lateRead();
+    follower.onWriteFailed();
+    fail(unavailable("it is down"));
+    expect(await outcome()).toBe("done");
+  });
+
+  it("a mirror that has lost its place in the log is never answered from", async () => {
+    const { follower, clock, outrun, hold } = await followedLog({ staleIfErrorMs: 500 });
+    await outrun();
+    clock.skip(100);
+    const [held, outcome] = [hold("build"), outcomeOf(follower.catchUp(false))];
+    (await held).fail(unavailable("it is down"));
+    expect(await outcome()).toMatch(/it is down/);
   });
 
   it("bounded staleness: a sync that answers in time extends nothing, and leaves no timer", async () => {

@@ -2,7 +2,7 @@ import { forEachPaced } from "../../core/pacer.ts";
 import { randomId } from "../../core/random-id.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
-import type { CheckpointRecord, ForkRecord, SliceRecord, StoredEdit, VersionRecord } from "./records.ts";
+import type { CheckpointRecord, EntryVersionRecord, ForkRecord, SliceRecord, StoredEdit } from "./records.ts";
 import { inSlices, NAMES, sizeOfEdit, storeEdit, storeNode } from "./records.ts";
 import type { Durable, VersionState } from "./state.ts";
 import type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
@@ -47,7 +47,7 @@ export async function draftVersion(
   const replayCost = checkpointDue ? checkpointCost : parent.replayCost + cost;
 
   const [first = [], ...rest] = slices;
-  const record: VersionRecord = {
+  const record: EntryVersionRecord = {
     name: NAMES.version(version),
     commitId,
     parentCommitId: parent.commitId,

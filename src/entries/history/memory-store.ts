@@ -40,6 +40,6 @@ export class MemoryEntryStore implements EntryStore {
     return names.map((name) => this.#records.get(name));
   }
 
-  /** There is nothing to release. It lets a host treat both stores alike. */
+  /** There is nothing to close. It lets a host treat both stores alike. */
   async close(): Promise<void> {}
 }

@@ -33,7 +33,7 @@ export interface SliceRecord extends StoredRecord {
 }
 
 /** It holds the first slice of its changes itself. */
-export interface VersionRecord extends SliceRecord {
+export interface EntryVersionRecord extends SliceRecord {
   readonly commitId: string;
   readonly parentCommitId: string;
   readonly moreSlices: number;

@@ -3,7 +3,7 @@ import { forEachPaced } from "../../core/pacer.ts";
 import type { EntrySet } from "../model/entry-set.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
-import type { CheckpointRecord, SliceRecord, StoredEdit, VersionRecord } from "./records.ts";
+import type { CheckpointRecord, EntryVersionRecord, SliceRecord, StoredEdit } from "./records.ts";
 import { BrokenHistory, idOf, NAMES, readRange, restoreNode } from "./records.ts";
 import { EMPTY_DURABLE, type VersionState } from "./state.ts";
 import type { EntryStore } from "./store.ts";
@@ -32,7 +32,7 @@ export class Replay {
   readonly #context: ReplayContext;
   readonly #latest = new Map<string, StoredEdit>();
   #resolution: Resolution | null | undefined;
-  #target: VersionRecord | undefined;
+  #target: EntryVersionRecord | undefined;
 
   constructor(context: ReplayContext) {
     this.#context = context;
@@ -55,7 +55,7 @@ export class Replay {
   async #walk(target: number, targetCommitId: string | undefined): Promise<VersionState | undefined> {
     const { store, tree, known } = this.#context;
     let commitId = targetCommitId;
-    let fetched: (VersionRecord | undefined)[] = [];
+    let fetched: (EntryVersionRecord | undefined)[] = [];
     let nearKnownState = false;
     for (let version = target; version > 0; version = tree.parentOf(version) as number) {
       const state = known(version);
@@ -92,7 +92,7 @@ export class Replay {
     return { names, reachesKnownState: false };
   }
 
-  async #readEdits(record: VersionRecord, isNew: boolean): Promise<void> {
+  async #readEdits(record: EntryVersionRecord, isNew: boolean): Promise<void> {
     const take = ({ changes: edits }: SliceRecord) => {
       this.#note(edits, record.resolution);
       if (isNew) for (const edit of edits) this.newlyTouchedIds.push(idOf(edit));
@@ -109,7 +109,7 @@ export class Replay {
    * A checkpoint only saves time, so one that is unfinished or incomplete is passed over. What was
    * read of it stays true: it is that version's word on those ids.
    */
-  async #readCheckpoint({ commitId }: VersionRecord): Promise<boolean> {
+  async #readCheckpoint({ commitId }: EntryVersionRecord): Promise<boolean> {
     const [checkpoint] = (await this.#context.store.read([NAMES.checkpoint(commitId)])) as [
       CheckpointRecord?,
     ];

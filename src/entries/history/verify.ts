@@ -1,6 +1,12 @@
 import { quote } from "../../core/errors.ts";
 import { EntryError } from "../model/errors.ts";
-import { type CheckpointRecord, type ForkRecord, NAMES, readRange, type VersionRecord } from "./records.ts";
+import {
+  type CheckpointRecord,
+  type EntryVersionRecord,
+  type ForkRecord,
+  NAMES,
+  readRange,
+} from "./records.ts";
 import type { EntryStore, Head, StoredRecord } from "./store.ts";
 import { EMPTY_TREE } from "./versions.ts";
 
@@ -16,7 +22,7 @@ export async function verifyHistory(store: EntryStore, head: Head): Promise<stri
     audit.note("head", "does not match the fork records");
 
   const commitIds: (string | undefined)[] = [""];
-  for await (const record of audit.records<VersionRecord>(NAMES.version, 1, head.newestVersion + 1)) {
+  for await (const record of audit.records<EntryVersionRecord>(NAMES.version, 1, head.newestVersion + 1)) {
     const version = commitIds.push(record?.commitId) - 1;
     if (!record) continue;
     const parent = knowsParents ? commitIds[tree.parentOf(version) as number] : undefined;

@@ -21,7 +21,7 @@ interface Declared<Fields = Record<string, unknown>> {
 
 export type Exported = Record<keyof typeof HOOK_NAMES, Declared[]>;
 
-type Keyed = Declared<{ key: string; [field: string]: unknown }>;
+type WithKey = Declared<{ key: string; [field: string]: unknown }>;
 
 /** The app as far as it is stored. Its allowlists are derived from that, by `assembleApp`. */
 export function defineApp(manifest: AppManifest, exported: Exported, code: AppCode): LoadedApp {
@@ -44,18 +44,18 @@ export function defineApp(manifest: AppManifest, exported: Exported, code: AppCo
   };
 }
 
-function requireKeys(items: Declared[], list: string): Keyed[] {
+function requireKeys(items: Declared[], list: string): WithKey[] {
   const index = items.findIndex(({ fields: { key } }) => typeof key !== "string" || key === "");
   if (index >= 0) throw new SourceProblem(`${list}[${index}] has no "key"`);
-  return items as Keyed[];
+  return items as WithKey[];
 }
 
-function defineAction({ fields, hooks }: Keyed) {
+function defineAction({ fields, hooks }: WithKey) {
   const definition = hooks.includes("resolveFields") ? { ...fields, resolveFields: true } : fields;
   return [fields.key, { definition }] as const;
 }
 
-function defineTrigger({ fields, hooks: names }: Keyed) {
+function defineTrigger({ fields, hooks: names }: WithKey) {
   const hooks = new Set(names);
   if (hooks.has("onSubscribe") && !hooks.has("onUnsubscribe")) {
     throw new SourceProblem(`trigger ${quote(fields.key)} has "onSubscribe" without "onUnsubscribe"`);
@@ -88,7 +88,7 @@ function credentialCheck({ key, displayName }: Auth): Declared {
   return { fields, hooks: ["test"] };
 }
 
-function defineChecks(declared: Keyed[]): LoadedApp["healthChecks"] {
+function defineChecks(declared: WithKey[]): LoadedApp["healthChecks"] {
   const checks = new Map<string, { check: HealthCheck; hasHook: boolean; netAllowlist: [] }>();
   for (const { fields: check, hooks } of declared) {
     if (checks.has(check.key)) throw new SourceProblem(`two health checks have the key ${quote(check.key)}`);

@@ -3,7 +3,7 @@ import { dirname, extname, resolve } from "node:path";
 import type { Loader, Plugin } from "esbuild";
 import { messageOf, quote } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
-import { type Found, findInside, readText, relativeName, SourceProblem } from "../files.ts";
+import { type FoundFile, findInside, readText, relativeName, SourceProblem } from "../files.ts";
 import { MAX_INPUT_BYTES, MIB } from "../limits.ts";
 import type { AppFolder } from "../types.ts";
 
@@ -106,7 +106,7 @@ export class Modules {
     return name;
   }
 
-  #find(from: string, specifier: string): Found {
+  #find(from: string, specifier: string): FoundFile {
     const withEnding = [".ts", ".js", "/index.ts", "/index.js"].map((ending) => specifier + ending);
     for (const name of [specifier, specifier.replace(/\.js$/, ".ts"), ...withEnding]) {
       const found = findInside(this.#folder.root, from, name);

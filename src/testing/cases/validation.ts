@@ -9,15 +9,15 @@ const testOwners = needing("validation", "owners");
 const testRanges = needing("validation", "resolve");
 
 /** Changes to a valid version, made after its digest, which could not be taken of some of them. */
-type Damage = { manifest?: object; [field: string]: unknown };
+type Defect = { manifest?: object; [field: string]: unknown };
 
-function damaged({ manifest, ...fields }: Damage) {
+function damaged({ manifest, ...fields }: Defect) {
   const valid = appVersion(APP);
   return { version: { ...valid, ...fields, manifest: { ...valid.manifest, ...manifest } } };
 }
 
-async function assertNotStored(store: DataStore, code: RegistryErrorCode, damages: Damage[]) {
-  for (const damage of damages) await refused(code, store.putVersion(damaged(damage)));
+async function assertNotStored(store: DataStore, code: RegistryErrorCode, defects: Defect[]) {
+  for (const damage of defects) await refused(code, store.putVersion(damaged(damage)));
   assert.deepEqual(await listed(store), []);
 }
 
