@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { redisUrl, runNode, uniqueNamespace } from "../support/index.ts";
 
-const HEAVY = /node_modules\/(esbuild|[^/]*quickjs[^/]*|tar|hono|@hono|commander)\//;
+const HEAVY = /node_modules\/(esbuild|[^/]*quickjs[^/]*|tar|hono|@hono|commander|sorted-btree)\//;
 
 /** Runs a program, and gives the URL of each module that it imported and "worker" for each thread. */
 async function loadedBy(program, namespace) {
@@ -28,7 +28,7 @@ async function loadedBy(program, namespace) {
   return stdout.split("\n");
 }
 
-it("a replica that reads and loads pulls in no bundler, sandbox, archive or HTTP code", async () => {
+it("a replica that reads and loads pulls in no bundler, sandbox, archive, HTTP or entry code", async () => {
   const namespace = uniqueNamespace();
   expect(await loadedBy('await registry.register("examples/apps/hello");', namespace)).toContain("worker");
 

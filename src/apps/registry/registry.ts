@@ -12,7 +12,6 @@ import type { DataStore, PackOpts, RegisterOpts, Registry, RegistryHooks, ScopeO
 import { AppLoader } from "./app-loader.ts";
 import { adaptStore } from "./host-store.ts";
 import { Importer } from "./importer.ts";
-import { registerAppOrPack, registerPack } from "./pack.ts";
 import { refresh } from "./refresh.ts";
 import { storeVersion } from "./register.ts";
 
@@ -70,10 +69,12 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     },
     async registerPack(ref, given) {
       const opts = parseRegistration(PACK_OPTS, given);
+      const { registerPack } = await import("./pack.ts");
       return importer.withSource(ref, opts.owner, (source) => registerPack(parts, source, opts));
     },
     async install(ref, given) {
       const opts = parseRegistration(PACK_OPTS, given);
+      const { registerAppOrPack } = await import("./pack.ts");
       return importer.withSource(ref, opts.owner, (source) => registerAppOrPack(parts, source, opts));
     },
     refresh: (id, opts) => refresh(parts, id, opts),

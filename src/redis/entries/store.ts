@@ -7,7 +7,6 @@ import {
   type Head,
   type StoredRecord,
 } from "../../entries/history/store.ts";
-import { verifyHistory } from "../../entries/history/verify.ts";
 import { toEntryError } from "../../entries/model/errors.ts";
 import { Damage } from "../errors.ts";
 import { decode, encode } from "../format/codec.ts";
@@ -116,7 +115,8 @@ export class RedisEntryStore implements EntryStore {
     } catch (error) {
       return toEntryError(error).code === "INTERNAL" ? [messageOf(error)] : rethrow(error);
     }
-    return verifyHistory(this, head);
+    // Imported on first use, so that a replica of the app registry alone never loads the entry model.
+    return (await import("../../entries/history/verify.ts")).verifyHistory(this, head);
   }
 
   /** Afterwards nothing keeps the process alive. A host's own `client` is left open. */
