@@ -204,6 +204,27 @@ it("the quick check of a read passes nothing that the parser would refuse", () =
   fc.assert(property, { ...SEEDED, numRuns: 5000 });
 });
 
+it.each([
+  ["visibility", "not-private"],
+  ["visibility", ["secret"]],
+  ["maturity", "ripe"],
+  ["sort", "size"],
+  ["limit", "9"],
+  ["ids", APP],
+  ["ids", [7]],
+  ["q", 7],
+  ["interface", 7],
+  ["counts", 1],
+])("a query's %s of %o is refused, also from a getter", async (key, value) => {
+  const query = Object.defineProperty({ category: "other" }, key, { get: () => value });
+  expect(await refused("invalid_query", new MemoryDataStore().listSummaries(query))).toContain(key);
+});
+
+it.each(["blocked", "allowOnly"])("a policy's %s is checked, also from a getter", async (key) => {
+  const policy = Object.defineProperty({}, key, { get: () => new Set([APP]) });
+  expect(await refused("invalid_query", new MemoryDataStore().getLatest(APP, { policy }))).toContain(key);
+});
+
 it("every constructor refuses any unknown key", async () => {
   const connect = "url client namespace timeoutMs minReplicas cache";
   const registry = createRegistry();

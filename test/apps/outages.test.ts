@@ -67,6 +67,8 @@ describe.each(["cached", "uncached"])("%s", (mode) => {
     ];
     const failure = { reason: { name: "RegistryError", code: "unavailable", retryable: true } };
     expect(await Promise.allSettled(calls)).toMatchObject(calls.map(() => failure));
+    await refused("invalid_query", registry.resolve(APP, "junk!"));
+    await refused("invalid_query", registry.load(APP, { version: "junk!" }));
 
     // Redis comes back empty: the store follows it, and the refused writes never land.
     await server.restart();
@@ -106,6 +108,19 @@ it("monotonic: a body that arrives after a newer write does not bring the old st
   expect((await newer).latest).toEqual(version);
   expect((await replica.getLatest(APP)).latest).toEqual(version);
   expect(await replica.listVersions(APP)).toEqual([version]);
+});
+
+it("a cold read takes in a change to its app that arrives while it waits", async () => {
+  const { store, proxy, open } = await deployment();
+  await put(store, APP);
+  const replica = await open({ cache: { maxStalenessMs: 60_000 } });
+  const syncHeld = proxy.holdReply(/evalsha/i);
+  await put(store, APP, "2.0.0");
+  await syncHeld;
+  const slow = latestOf(replica);
+  await outwait(50);
+  proxy.heal();
+  expect(await slow).toBe("2.0.0");
 });
 
 it("a watcher misses nothing while its connection is away", async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { APP, FRESH, listed, put, putMany } from "../../src/testing/fixtures.ts";
+import { MemoryDataStore } from "../../src/index.ts";
+import { APP, FRESH, latestOf, listed, put, putMany, putVersions } from "../../src/testing/fixtures.ts";
 import { uniqueNamespace } from "../support/index.ts";
 import { connect, STORES } from "./support/stores.ts";
 
@@ -34,6 +35,14 @@ it("the cache stays within maxBytes, even for a page that is larger", async () =
     expect((await store.getLatest(id)).latest.manifest.extra).toHaveLength(10_000);
     expect(store.stats().cacheBytes).toBeLessThanOrEqual(50_000);
   }
+});
+
+it("the memory store never waits for a body, even after a removal", async () => {
+  const store = new MemoryDataStore();
+  await putVersions(store, "1.0.0", "1.1.0", "1.2.0");
+  await store.remove(APP, { version: "1.1.0" });
+  await store.setLatest(APP, "1.0.0");
+  expect([await latestOf(store), store.stats().misses]).toEqual(["1.0.0", 0]);
 });
 
 it("an uncached store keeps nothing", async () => {

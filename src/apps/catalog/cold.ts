@@ -12,6 +12,8 @@ import type { Found, Tier } from "./tier.ts";
 import { VersionList } from "./version-list.ts";
 
 const MAX_ATTEMPTS = 20;
+/** A read starts over this often for apps that change while it waits. Then it stands as of its last try. */
+const REDOS_FOR_NEWER_ROWS = 2;
 
 /** The one way of every read that has to wait: for a sync, then for rows, then for bodies. */
 export async function readCold<Target, Result>(
@@ -20,21 +22,24 @@ export async function readCold<Target, Result>(
   viewer: Viewer,
   target: Target,
 ): Promise<Result> {
+  read.check?.(target);
   const gone = new Set<string>();
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const finder = await backend.catchUp(viewer.fresh || attempt > 0);
     // The local catalog goes first each time, so that equal reads share one result.
-    const answerLocally = () => (finder instanceof LocalCatalog ? read.answer(finder, viewer, target) : MISS);
-    let result = answerLocally();
+    const local = finder instanceof LocalCatalog ? finder : undefined;
+    let result = local ? read.answer(local, viewer, target) : MISS;
     if (result !== MISS) return result;
 
-    const excerpt = new Excerpt(await read.fetch(target, finder, backend));
+    const found = await read.fetch(target, finder, backend);
+    const excerpt = new Excerpt(found);
     result = read.answer(excerpt, viewer, target);
     if (result !== MISS) return result;
 
     const absent = await excerpt.fetchLackingBodies(backend);
-    result = answerLocally();
-    if (result === MISS) result = read.answer(excerpt, viewer, target);
+    if (local) result = read.answer(local, viewer, target);
+    const startsOver = attempt < REDOS_FOR_NEWER_ROWS && local?.hasReplaced(found.rows);
+    if (result === MISS && !startsOver) result = read.answer(excerpt, viewer, target);
     if (result !== MISS) return result;
 
     // A body that is gone means that the rows are out of date. They are read again, never cut short.

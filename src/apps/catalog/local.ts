@@ -85,6 +85,10 @@ export class LocalCatalog implements Tier<number>, RowFinder {
       : { rows: [this.#table.at(slot)], versions: this.#versions[slot] };
   }
 
+  hasReplaced(rows: readonly Row[]): boolean {
+    return rows.some(({ id, updatedAtUs }) => this.findRow(id).rows[0]?.updatedAtUs !== updatedAtUs);
+  }
+
   findRows(query: Query): Row[] {
     return this.select(query).map((slot) => this.#table.at(slot));
   }
@@ -114,7 +118,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   }
 
   /**
-   * A shortcut for `get`: its very promise, if the app is unknown or has been used in this epoch. Making a
+   * A shortcut for `get`: its very promise, if the app is unknown, hidden or used in this epoch. Making a
    * viewer costs a tenth of a warm read, so it does without where it can. `opts` has passed `checkReadOpts`.
    */
   heldApp(id: string, opts: ReadOpts | undefined): Promise<RegisteredApp | undefined> | undefined {

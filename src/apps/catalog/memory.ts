@@ -115,11 +115,7 @@ class MemoryBackend implements Backend, AppWriter {
   }
 
   async bodies(refs: readonly VersionRef[]) {
-    return refs.map((ref) => {
-      const body = this.#stored(ref)?.body;
-      if (body) this.#catalog.keepBody(ref.writeId, body, 1);
-      return body;
-    });
+    return refs.map((ref) => this.#stored(ref)?.body);
   }
 
   async code(ref: VersionRef) {
@@ -157,6 +153,9 @@ class MemoryBackend implements Backend, AppWriter {
     const change = { type, id: app.id, scope: app.scope, atUs, row };
     this.#revision++;
     this.#catalog.apply(change);
+    // A removal has made the catalog let go of the bodies that are left, too.
+    if (type === "removed")
+      for (const { writeId, body } of app.versions.values()) this.#catalog.keepBody(writeId, body, 1);
     this.#feed.publish(change);
   }
 }

@@ -11,6 +11,8 @@ import type { Found, RowFinder, Tier } from "./tier.ts";
 
 export interface Read<Target, Result> {
   answer<Place>(tier: Tier<Place>, viewer: Viewer, target: Target): Attempt<Result>;
+  /** Refuses a malformed target, before the read waits for anything. */
+  check?(target: Target): void;
   /** All that `answer` needs, but for bodies. */
   fetch(target: Target, finder: RowFinder, backend: Backend): Found | Promise<Found>;
 }
@@ -66,21 +68,27 @@ interface VersionChoice {
 }
 
 export const VERSION_REF: Read<VersionChoice, VersionRef | "unknown_app" | "unknown_version"> = {
-  answer(tier, viewer, { id, wanted, exact }) {
-    const place = tier.find(id, viewer);
-    if (place !== undefined) {
-      const versions = tier.versions(place);
-      return (exact ? versions.exactly(wanted as string) : versions.select(wanted)) ?? "unknown_version";
+  answer(tier, viewer, choice) {
+    const place = tier.find(choice.id, viewer);
+    if (place === undefined) {
+      checkRange(choice);
+      return "unknown_app";
     }
-    // A malformed range is refused whether or not the app exists.
-    if (wanted !== undefined && !exact) parseRange(wanted);
-    return "unknown_app";
+    const versions = tier.versions(place);
+    const ref = choice.exact ? versions.exactly(choice.wanted as string) : versions.select(choice.wanted);
+    return ref ?? "unknown_version";
   },
-  fetch({ id, wanted }, finder, backend) {
-    if (wanted === undefined) return finder.findRow(id, false);
-    return backend.findVersions(id, isVersion(wanted) ? wanted : undefined);
+  check: checkRange,
+  fetch({ id, wanted, exact }, finder, backend) {
+    if (wanted !== undefined && isVersion(wanted)) return backend.findVersions(id, wanted);
+    return wanted === undefined || exact ? finder.findRow(id, false) : backend.findVersions(id);
   },
 };
+
+/** A malformed range is refused whether or not the app exists. */
+function checkRange({ wanted, exact }: VersionChoice): void {
+  if (wanted !== undefined && !exact) parseRange(wanted);
+}
 
 export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
   answer(tier, viewer, choice) {
@@ -88,6 +96,7 @@ export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
     if (typeof ref === "string") return undefined;
     return ref === MISS ? MISS : (tier.body(ref) ?? MISS);
   },
+  check: checkRange,
   fetch: VERSION_REF.fetch,
 };
 

@@ -72,11 +72,9 @@ function isUsualName(name: unknown): boolean {
 function usualPolicy(given: unknown): Policy | undefined {
   if (!isPlainObject(given)) return undefined;
   const policy = policyOf(given);
-  for (const key in given) {
-    if (key !== "blocked" && key !== "allowOnly") return undefined;
-    if (!policy[key] && given[key] !== undefined) return undefined;
-  }
-  return policy;
+  for (const key in given) if (key !== "blocked" && key !== "allowOnly") return undefined;
+  if (!policy.blocked && given.blocked !== undefined) return undefined;
+  return !policy.allowOnly && given.allowOnly !== undefined ? undefined : policy;
 }
 
 /** The scopes whose apps a viewer sees. */

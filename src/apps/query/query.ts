@@ -8,7 +8,7 @@ import { DEFAULT_PAGE_SIZE, MAX_NAME_LENGTH, MAX_PAGE_SIZE } from "../model/limi
 import { type Row, searchTextOf } from "../model/row.ts";
 import { fold } from "../model/text.ts";
 import { canSee, type Viewer } from "../model/viewer.ts";
-import type { AppSort, SummaryQuery } from "../types.ts";
+import type { SummaryQuery } from "../types.ts";
 import { checkCursor } from "./cursor.ts";
 import { NAME_ORDER, ORDERS, type Order } from "./order.ts";
 
@@ -34,6 +34,7 @@ export interface Query {
 }
 
 const LISTED: readonly Visibility[] = ["public", "unlisted"];
+const NONE: never[] = [];
 
 const isLimit = (value: unknown) => typeof value === "number" && !Number.isNaN(value);
 
@@ -59,24 +60,30 @@ const PAGE_QUERY = is.fields({
 
 /** The parser would take longer than a warm page, so it sees only what is unusual. */
 export function checkQuery(query: SummaryQuery): void {
-  let isUsual: boolean | undefined;
-  for (const key in query) isUsual = isUsual !== false && isUsualField(key, query[key as keyof SummaryQuery]);
-  if (isUsual ?? isPlainObject(query as unknown)) return;
+  if (hasUsualKeys(query) && hasUsualValues(query)) return;
   parse(query?.ids === undefined ? PAGE_QUERY : ID_SET_QUERY, query, "The query");
 }
 
-function isUsualField(key: string, value: unknown): boolean {
-  if (key === "cursor") return true;
-  if (value === undefined) return Object.hasOwn(ID_SET_FIELDS, key);
-  if (key === "sort") return ORDERS.has(value as AppSort);
-  if (key === "limit") return isLimit(value);
-  if (key === "category" || key === "interface") return typeof value === "string";
-  if (key === "q") return typeof value === "string" && value.length <= MAX_NAME_LENGTH;
-  if (key === "maturity") return MATURITIES.includes(value as Maturity);
-  if (key === "counts") return typeof value === "boolean";
-  if (!Array.isArray(value)) return false;
-  if (key === "ids") return value.findIndex((id) => typeof id !== "string") < 0;
-  return key === "visibility" && value.findIndex((each) => !VISIBILITIES.includes(each)) < 0;
+function hasUsualKeys(query: unknown): boolean {
+  let any = false;
+  for (const key in query as object) {
+    any = key === "cursor" || key === "sort" || Object.hasOwn(ID_SET_FIELDS, key);
+    if (!any) return false;
+  }
+  return any || isPlainObject(query);
+}
+
+function hasUsualValues(query: SummaryQuery): boolean {
+  const { q = "", category = "", interface: interfaceId = "", counts = false } = query;
+  const { maturity, visibility = NONE, ids = NONE, sort, limit = 1 } = query;
+  if (typeof category !== "string" || typeof interfaceId !== "string" || typeof q !== "string") return false;
+  if (q.length > MAX_NAME_LENGTH || typeof counts !== "boolean" || !isLimit(limit)) return false;
+  if (sort !== undefined && !ORDERS.has(sort)) return false;
+  if (maturity !== undefined && !MATURITIES.includes(maturity)) return false;
+  if (!Array.isArray(visibility) || !Array.isArray(ids)) return false;
+  for (const each of visibility) if (!VISIBILITIES.includes(each)) return false;
+  for (const id of ids) if (typeof id !== "string") return false;
+  return true;
 }
 
 export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {

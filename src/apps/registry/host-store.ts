@@ -144,7 +144,7 @@ export function adaptStore(host: DataStore): Required<DataStore> {
 
     watch(opts) {
       const sees = filterOf(opts, WATCH_OPTS);
-      return only(method("watch")(opts), sees);
+      return only(method("watch")(opts)[Symbol.asyncIterator](), sees);
     },
   };
   return store;

@@ -4,10 +4,10 @@ import { sortTopologically, type Vertex, verticesOnCycles } from "./graph.ts";
 import { addressesOf, type Edit, type EntryNode, subjectOf } from "./node.ts";
 import type { Address } from "./references.ts";
 
-// A step is a change that one operation makes: a create, an update or a delete.
+// A step is the edit that one operation makes: a create, an update or a delete.
 // Callers list the steps of one id in the order in which they run: delete, create, updates.
 
-/** An id's delete, or its create and updates together. Seen as a change, it is their net effect. */
+/** An id's delete, or its create and updates together. Seen as an edit, it is their net effect. */
 interface Task extends Vertex, Edit {
   readonly rank: string;
   readonly steps: Edit[];
