@@ -1,3 +1,4 @@
+import { refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import { HandlerCalls } from "./handlers/calls.ts";
 import { newSubscription } from "./handlers/handlers.ts";
@@ -7,7 +8,7 @@ import type { VersionState } from "./history/state.ts";
 import type { EntryStore } from "./history/store.ts";
 import type { Version } from "./history/versions.ts";
 import type { EntrySet } from "./model/entry-set.ts";
-import { type EntryError, parseArgument, toEntryError } from "./model/errors.ts";
+import { type EntryError, invalid, parseArgument, toEntryError } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
 import type { QueuedOperation } from "./model/operations.ts";
 import type { AppCatalog, Authorize, Entry, EntryId, Filter, Handler, Resolution } from "./model/types.ts";
@@ -41,7 +42,8 @@ const OPTIONS = is.fields({
 const OWNER = is.such(is.text, "a string that is not blank", (owner) => owner.trim() !== "");
 const LOAD_OPTIONS = is.fields({ owner: OWNER });
 
-export function createEntryRegistry(options: EntryRegistryOptions): EntryRegistry {
+export function createEntryRegistry(options: EntryRegistryOptions, ...extra: []): EntryRegistry {
+  refuseExtra(extra.at(0), invalid);
   return new EntryRegistry(parseArgument(OPTIONS, options, "The argument of createEntryRegistry"));
 }
 

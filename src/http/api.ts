@@ -3,7 +3,7 @@ import { type Context, Hono } from "hono";
 import { SCOPE_FIELDS } from "../apps/model/arguments.ts";
 import { quote } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
-import { parse } from "../core/parse.ts";
+import { parse, refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import type { Registry } from "../index.ts";
 import { errorReply, HttpError } from "./errors.ts";
@@ -41,7 +41,8 @@ const refusePrincipal = (problem: string) =>
   new Error(`authenticate gave a principal that cannot be used: ${problem}.`);
 
 /** The app registry over HTTP, as a fetch handler for any server. */
-export function createApi(given: ApiOptions): Api {
+export function createApi(given: ApiOptions, ...extra: []): Api {
+  refuseExtra(extra.at(0));
   const parsed = parse(OPTIONS, given, "The argument of createApi");
   const options: ApiSettings = { ...parsed, importRoot: parsed.importRoot && resolve(parsed.importRoot) };
   const { authenticate, onError } = options;

@@ -45,7 +45,7 @@ const NAMESPACE = is.such(is.text, "1 to 255 characters, with no braces or contr
 );
 
 const CLIENT = is.unless(
-  is.withMethods<Redis | Cluster>("an ioredis Redis or Cluster", "duplicate"),
+  is.withMethods<Redis | Cluster>("an ioredis Redis or Cluster", "duplicate", "connect"),
   ({ options }) =>
     Boolean(options.keyPrefix || (options as Cluster["options"]).redisOptions?.keyPrefix) &&
     "cannot have a keyPrefix. Give the prefix as namespace instead",
@@ -59,7 +59,7 @@ const OPTIONS = is.unless(
     timeoutMs: is.optional(is.delayMs, 5000),
     minReplicas: is.optional(is.wholeNumber(0)),
     cache: is.optional(
-      is.dependingOn((given) => (typeof given === "boolean" ? is.flag : CACHE)),
+      is.dependingOn((given) => (typeof given === "object" ? CACHE : is.flag)),
       true,
     ),
   } satisfies is.FieldsOf<RedisStoreOptions>),

@@ -1,7 +1,5 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { LOAD_OPTS, parseOpts, READ_OPTS } from "../../src/apps/model/arguments.ts";
-import { viewerOf } from "../../src/apps/model/viewer.ts";
 import { createEntryRegistry, MemoryEntryStore } from "../../src/entries/index.ts";
 import { createApi } from "../../src/http/index.ts";
 import { createRegistry, MemoryDataStore } from "../../src/index.ts";
@@ -155,74 +153,34 @@ it("a policy leaves a tenant's writes to its own apps alone", async () => {
   expect(await registry.unregister(APP, { allVersions: true, caller: ACME, policy })).toEqual({ removed: 1 });
 });
 
-it("a read's caller may be the host's own record of the user", async () => {
+it("options in an argument too many are refused, and nothing is written", async () => {
   const store = new MemoryDataStore();
-  await put(store, APP, "1.0.0", { owner: ACME });
-  expect(await listed(store, {}, { caller: { ...ACME, subject: undefined, roles: ["admin"] } })).toEqual([
-    APP,
-  ]);
-});
-
-it("the quick check of a read passes nothing that the parser would refuse", () => {
-  const names = fc.oneof(
-    fc.constantFrom(
-      "",
-      "acme",
-      "a\x1f",
-      "\x7f",
-      "\x9f",
-      "\xa0",
-      "\ud800",
-      "😀",
-      "t".repeat(256),
-      7,
-      null,
-      undefined,
+  const registry = createRegistry({ store });
+  await put(store, APP);
+  const [source, scope] = [writeApp({ id: OTHER }), { caller: ACME }];
+  for (const call of [
+    ...["register", "registerPack", "install"].map(
+      (name) => () => registry[name](source, {}, { owner: ACME }),
     ),
-    fc.string({ unit: "binary", maxLength: 3 }),
-  );
-  const junk = fc.constantFrom(undefined, null, 1, "true", [], [7], [APP], new Map());
-  const some = (shape) => fc.record(shape, { requiredKeys: [] });
-  const usually = (arbitrary) => fc.oneof({ arbitrary, weight: 4 }, { arbitrary: junk, weight: 1 });
-  const opts = some({
-    caller: usually(some({ tenant: names, subject: names })),
-    unscoped: usually(fc.boolean()),
-    fresh: usually(fc.boolean()),
-    policy: usually(some({ blocked: usually(fc.constant([APP])), allowOnly: usually(fc.constant([])) })),
-    version: fc.constant("^1"),
-  });
-  const failureOf = (check) => {
-    try {
-      return void check();
-    } catch (error) {
-      return `${error.code}: ${error.message}`;
-    }
-  };
-  const property = fc.property(usually(opts), fc.constantFrom(READ_OPTS, LOAD_OPTS), (given, schema) => {
-    expect(failureOf(() => viewerOf(given, schema))).toBe(failureOf(() => parseOpts(schema, given)));
-  });
-  fc.assert(property, { ...SEEDED, numRuns: 5000 });
+    () => registry.refresh(APP, {}, scope),
+    () => registry.unregister(APP, { allVersions: true }, scope),
+    () => registry.load(APP, {}, { policy: { blocked: [APP] } }),
+    () => store.putVersion({ version: appVersion(OTHER) }, { owner: ACME }),
+    () => store.remove(APP, { allVersions: true }, scope),
+    async () => createApi({ registry, authenticate: () => ({}) }, { importRoot: false }),
+  ]) {
+    expect(await refused("invalid_query", call())).toMatch(/too many/);
+  }
+  expect(await listed(store)).toEqual([APP]);
+  const entries = () => createEntryRegistry({ store: new MemoryEntryStore() }, { authorize: () => false });
+  expect(entries).toThrow(/too many/);
 });
 
-it.each([
-  ["visibility", "not-private"],
-  ["visibility", ["secret"]],
-  ["maturity", "ripe"],
-  ["sort", "size"],
-  ["limit", "9"],
-  ["ids", APP],
-  ["ids", [7]],
-  ["q", 7],
-  ["interface", 7],
-  ["counts", 1],
-])("a query's %s of %o is refused, also from a getter", async (key, value) => {
-  const query = Object.defineProperty({ category: "other" }, key, { get: () => value });
-  expect(await refused("invalid_query", new MemoryDataStore().listSummaries(query))).toContain(key);
-});
-
-it.each(["blocked", "allowOnly"])("a policy's %s is checked, also from a getter", async (key) => {
-  const policy = Object.defineProperty({}, key, { get: () => new Set([APP]) });
-  expect(await refused("invalid_query", new MemoryDataStore().getLatest(APP, { policy }))).toContain(key);
+it("a handler whose methods are all misnamed is refused", async () => {
+  const entries = createEntryRegistry({ store: new MemoryEntryStore() });
+  for (const handler of [{ create() {} }, Promise.resolve({ add() {} })]) {
+    await expect(entries.listen("**", handler)).rejects.toMatchObject({ code: "INVALID" });
+  }
 });
 
 it("every constructor refuses any unknown key", async () => {

@@ -1,4 +1,4 @@
-import { parse } from "../../core/parse.ts";
+import { parse, refuseExtra } from "../../core/parse.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import {
   checkName,
@@ -7,6 +7,7 @@ import {
   parseOpts,
   parseOverlayPatch,
   REMOVE_OPTS,
+  readOptsIn,
   WATCH_OPTS,
   WRITE_OPTS,
 } from "../model/arguments.ts";
@@ -137,7 +138,8 @@ export class CatalogStore implements Required<DataStore> {
     return this.#backend.watch(viewerOf(opts, WATCH_OPTS), opts?.signal);
   }
 
-  async putVersion(input: PutVersionInput): Promise<PutVersionResult> {
+  async putVersion(input: PutVersionInput, ...extra: []): Promise<PutVersionResult> {
+    refuseExtra(extra.at(0));
     const given = parse(PUT_VERSION_INPUT, input, "The argument of putVersion");
     const version = copyAppData("The app", given.version);
     checkVersion(version);
@@ -168,7 +170,8 @@ export class CatalogStore implements Required<DataStore> {
     return unlessRefused(await this.#writer.patchOverlay(id, writerKey(scope), changes), id);
   }
 
-  async remove(id: string, opts: RemoveOpts): Promise<number> {
+  async remove(id: string, opts: RemoveOpts, ...extra: []): Promise<number> {
+    refuseExtra(extra.at(0));
     checkName("The app id", id);
     const { version, ...scope } = parseOpts(REMOVE_OPTS, opts);
     if (scope.policy) await requireVisible(this, id, scope);
@@ -186,12 +189,8 @@ export class CatalogStore implements Required<DataStore> {
 }
 
 /** The app as it is now. To a write, as to a read, one that the policy hides is unknown. */
-export async function requireVisible(
-  store: Pick<DataStore, "getLatest">,
-  id: string,
-  { caller, unscoped, policy }: ScopeOpts,
-) {
-  const app = await store.getLatest(id, { caller, unscoped, policy, fresh: true });
+export async function requireVisible(store: Pick<DataStore, "getLatest">, id: string, scope: ScopeOpts) {
+  const app = await store.getLatest(id, { ...readOptsIn(scope), fresh: true });
   if (!app) throw refused("unknown_app", id);
   return app;
 }

@@ -104,6 +104,11 @@ export function parseOpts<T>(schema: is.Schema<T>, opts: unknown = {}): T {
   return parse(schema, opts, "opts");
 }
 
+/** Not a spread, which would lose a scope or a policy that `opts` inherits. */
+export function readOptsIn({ caller, unscoped, policy, fresh }: ReadOpts = {}): ReadOpts {
+  return { caller, unscoped, policy, fresh };
+}
+
 export const CLASSIFICATION_FIELDS = {
   maturity: is.nullish(is.oneOf(MATURITIES)),
   visibility: is.nullish(is.oneOf(VISIBILITIES)),

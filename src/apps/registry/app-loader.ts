@@ -1,7 +1,9 @@
 import { LRUCache } from "lru-cache";
 import { quote, RegistryError } from "../../core/errors.ts";
+import { refuseExtra } from "../../core/parse.ts";
 import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
 import type { LoadedApp } from "../../loader/types.ts";
+import { readOptsIn } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
 import type { AppVersion, LoadOpts, VersionRef } from "../types.ts";
 import { checkSameApp, sameContent } from "./importer.ts";
@@ -31,8 +33,9 @@ export class AppLoader {
   }
 
   // Not async: a warm load hands out the promise that the cache already holds.
-  load(id: string, opts?: LoadOpts): Promise<LoadedApp> {
+  load(id: string, opts: LoadOpts | undefined, extra: unknown): Promise<LoadedApp> {
     try {
+      refuseExtra(extra);
       const located = this.#parts.store.locate(id, opts?.version, opts);
       return this.#used.get(located as VersionRef) ?? this.#loadCold(id, opts, located);
     } catch (error) {
@@ -51,7 +54,7 @@ export class AppLoader {
       } catch (error) {
         if (!(error instanceof Removed)) throw error;
         if (attempt === MAX_ATTEMPTS) throw refused("unknown_version", id, ref.version);
-        located = this.#parts.store.locate(id, opts?.version, { ...opts, fresh: true });
+        located = this.#parts.store.locate(id, opts?.version, { ...readOptsIn(opts), fresh: true });
       }
     }
   }

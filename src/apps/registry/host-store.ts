@@ -6,6 +6,7 @@ import {
   parseOpts,
   parseOverlayPatch,
   REMOVE_OPTS,
+  readOptsIn,
   WATCH_OPTS,
   WRITE_OPTS,
 } from "../model/arguments.ts";
@@ -14,7 +15,7 @@ import { GLOBAL_KEY, GLOBAL_OWNER, writeRefusal, writerKey } from "../model/scop
 import { canSee, viewerOf } from "../model/viewer.ts";
 import { pageOf } from "../query/cursor.ts";
 import { checkQuery, pageSizeOf } from "../query/query.ts";
-import type { ChangeEvent, DataStore, ListQuery, LoadOpts, ReadOpts, ScopeOpts } from "../types.ts";
+import type { ChangeEvent, DataStore, ListQuery, ReadOpts, ScopeOpts } from "../types.ts";
 import { locateByReading, resolveByListing, summariesByListing, versionWithoutCode } from "./fallbacks.ts";
 
 type Method = Exclude<keyof DataStore, "supportsOwners">;
@@ -134,9 +135,9 @@ export function adaptStore(host: DataStore): Required<DataStore> {
       return { ...page, items: page.items.map(owned) };
     },
 
-    locate(id, wanted, opts?: LoadOpts) {
+    locate(id, wanted, opts) {
       if (!filterOf(opts, LOAD_OPTS)(id)) throw refused("unknown_app", id);
-      const { version: _, ...reading } = opts ?? {};
+      const reading = readOptsIn(opts);
       return host.locate ? host.locate(id, wanted, reading) : locateByReading(store, id, wanted, reading);
     },
 

@@ -1,6 +1,6 @@
 import { invalidQuery } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { parse } from "../../core/parse.ts";
+import { parse, refuseExtra } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import { SOURCE_OPTIONS, type SourceOptions } from "../../loader/sources/options.ts";
 import { MemoryDataStore } from "../catalog/memory.ts";
@@ -51,7 +51,8 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     return store.patchOverlay(id, { [field]: value }, opts);
   };
 
-  function parseRegistration(schema: is.Schema, given: unknown): PackOpts {
+  function parseRegistration(schema: is.Schema, given: unknown, extra: unknown): PackOpts {
+    refuseExtra(extra);
     const opts = parseOpts(schema, given) as PackOpts;
     checkOrigin(opts.origin);
     if (store.supportsOwners || ownerKey(opts.owner) === GLOBAL_KEY) return opts;
@@ -61,24 +62,30 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
   }
 
   return {
-    async register(ref, given) {
+    async register(ref, given, extra?: unknown) {
       // The RFC writes the refused call with the origin in place of the reference.
       if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin);
-      const opts = parseRegistration(REGISTER_OPTS, given);
+      const opts = parseRegistration(REGISTER_OPTS, given, extra);
       return storeVersion(parts, await importer.import(ref, opts.owner), opts);
     },
-    async registerPack(ref, given) {
-      const opts = parseRegistration(PACK_OPTS, given);
+    async registerPack(ref, given, extra?: unknown) {
+      const opts = parseRegistration(PACK_OPTS, given, extra);
       const { registerPack } = await import("./pack.ts");
       return importer.withSource(ref, opts.owner, (source) => registerPack(parts, source, opts));
     },
-    async install(ref, given) {
-      const opts = parseRegistration(PACK_OPTS, given);
+    async install(ref, given, extra?: unknown) {
+      const opts = parseRegistration(PACK_OPTS, given, extra);
       const { registerAppOrPack } = await import("./pack.ts");
       return importer.withSource(ref, opts.owner, (source) => registerAppOrPack(parts, source, opts));
     },
-    refresh: (id, opts) => refresh(parts, id, opts),
-    unregister: async (id, opts) => ({ removed: await store.remove(id, opts) }),
+    async refresh(id, opts, extra?: unknown) {
+      refuseExtra(extra);
+      return refresh(parts, id, opts);
+    },
+    async unregister(id, opts, extra?: unknown) {
+      refuseExtra(extra);
+      return { removed: await store.remove(id, opts) };
+    },
     setLatest: (id, version, opts) => store.setLatest(id, version, opts),
     setMaturity: setter("maturity"),
     setVisibility: setter("visibility"),
@@ -90,7 +97,7 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     resolve: (id, range, opts) => store.resolve(id, range, opts),
     list: (query, opts) => store.listLatest(query, opts),
     listSummaries: (query, opts) => store.listSummaries(query, opts),
-    load: (id, opts) => loader.load(id, opts),
+    load: (id, opts, extra?: unknown) => loader.load(id, opts, extra),
     watch: (opts) => store.watch(opts),
     mayUseHostCapabilities,
   };

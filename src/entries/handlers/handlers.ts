@@ -1,23 +1,17 @@
-import { callback, type FieldsOf, optional, someFields } from "../../core/schema.ts";
+import { isDeepStrictEqual } from "node:util";
+import { callback, optional, someFields } from "../../core/schema.ts";
 import { EffectiveState } from "../history/effective-state.ts";
 import { stepsFor } from "../model/delta.ts";
-import { parseArgument } from "../model/errors.ts";
+import { invalid, parseArgument } from "../model/errors.ts";
 import type { Edit } from "../model/node.ts";
 import type { Handler } from "../model/types.ts";
 import type { HandlerCalls } from "./calls.ts";
 import { kindTest } from "./kind-pattern.ts";
 import { type Subscription, Transition } from "./transition.ts";
 
-const METHOD = optional(callback());
+const METHODS = ["add", "update", "delete", "begin", "commit", "discard"] satisfies (keyof Handler)[];
 /** A handler may be an instance of the host's own class, with fields of its own. */
-const HANDLER = someFields({
-  add: METHOD,
-  update: METHOD,
-  delete: METHOD,
-  begin: METHOD,
-  commit: METHOD,
-  discard: METHOD,
-} satisfies FieldsOf<Handler>);
+const HANDLER = someFields(Object.fromEntries(METHODS.map((name) => [name, optional(callback())])));
 
 /** The handlers of one registry, and the state that they have accepted. Callers take turns. */
 export class Handlers {
@@ -73,5 +67,7 @@ export class Handlers {
 export function newSubscription(pattern: string, handler: Handler, canReject: boolean): Subscription {
   const matches = kindTest(pattern);
   parseArgument(HANDLER, handler, "A handler");
+  const isMisnamed = !METHODS.some((name) => name in handler) && !isDeepStrictEqual(handler, {});
+  if (isMisnamed) throw invalid(`A handler has none of the methods ${METHODS.join(", ")}`);
   return { matches, handler, canReject, active: true };
 }
