@@ -38,63 +38,63 @@ const MAX_BYTES_PER_COUNTED_BYTE = 13;
  * `undefined` are dropped and `-0` becomes `0`. Anything else is refused, as is a value whose JSON text
  * would exceed `maxBytes`.
  */
-export function copyJson<T>(whole: T, maxBytes: number, refuse: Refuse): T {
-  let leastBytes = 0;
-  const ancestors: object[] = [];
-  /** The key at which each ancestor is being copied. */
-  const path: (string | number)[] = [];
-  const tooLarge = () => refuse(`it is larger than ${maxBytes / 2 ** 20} MiB`, true);
-  const notJson = (problem: string) =>
-    refuse(`${path.length === 0 ? "it" : quote(path.join("."))} ${problem}, which JSON cannot hold`);
-
-  function copy(value: unknown): unknown {
-    leastBytes += typeof value === "string" ? value.length + 2 : 2;
-    if (leastBytes > maxBytes) throw tooLarge();
-    if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
-    if (typeof value === "number" && Number.isFinite(value)) return value + 0;
-    if (typeof value !== "object")
-      throw notJson(`is ${typeof value === "bigint" ? "a bigint" : quote(value)}`);
-    if (ancestors.length === MAX_JSON_DEPTH) {
-      if (ancestors.includes(value)) throw notJson("contains itself");
-      throw refuse(`it is nested more than ${MAX_JSON_DEPTH} levels deep`, true);
-    }
-    ancestors.push(value);
-    const container = Array.isArray(value) ? copyArray(value) : copyRecord(value);
-    ancestors.pop();
-    return Object.freeze(container);
-  }
-
-  function copyArray(items: unknown[]): unknown[] {
-    const array: unknown[] = [];
-    for (let index = 0; index < items.length; index++) array.push(copyMember(index, items[index]));
-    return array;
-  }
-
-  function copyRecord(given: object): object {
-    if (!isPlainObject(given as unknown))
-      throw notJson(`is an instance of ${quote(given.constructor?.name)}`);
-    const record: Record<string, unknown> = {};
-    for (const key of Object.keys(given)) {
-      const member = (given as typeof record)[key];
-      if (member === undefined) continue;
-      leastBytes += key.length + 3;
-      const value = copyMember(key, member);
-      if (key === "__proto__") Object.defineProperty(record, key, { value, enumerable: true });
-      else record[key] = value;
-    }
-    return record;
-  }
-
-  function copyMember(key: string | number, member: unknown): unknown {
-    path.push(key);
-    const value = copy(member);
-    path.pop();
-    return value;
-  }
-
-  const result = copy(whole) as T;
+export function copyJson<T>(value: T, maxBytes: number, refuse: Refuse): T {
+  const job: CopyJob = { maxBytes, refuse, leastBytes: 0, ancestors: [], path: [] };
+  const result = copy(value, 0, job) as T;
   // Serializing costs as much as copying, so the exact size is taken only near the limit.
-  const mayBeTooLarge = leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
-  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(result)) > maxBytes) throw tooLarge();
+  const mayBeTooLarge = job.leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
+  if (mayBeTooLarge && Buffer.byteLength(JSON.stringify(result)) > maxBytes) throw tooLarge(job);
   return result;
+}
+
+interface CopyJob {
+  readonly maxBytes: number;
+  readonly refuse: Refuse;
+  leastBytes: number;
+  /** By depth, each container that is being copied, and the key at which it is. */
+  readonly ancestors: object[];
+  readonly path: (string | number)[];
+}
+
+function copy(value: unknown, depth: number, job: CopyJob): unknown {
+  job.leastBytes += typeof value === "string" ? value.length + 2 : 2;
+  if (job.leastBytes > job.maxBytes) throw tooLarge(job);
+  if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
+  if (typeof value === "number" && Number.isFinite(value)) return value + 0;
+  if (typeof value === "bigint") throw notJson("is a bigint", depth, job);
+  if (typeof value !== "object") throw notJson(`is ${quote(value)}`, depth, job);
+  if (depth === MAX_JSON_DEPTH) {
+    if (job.ancestors.includes(value)) throw notJson("contains itself", depth, job);
+    throw job.refuse(`it is nested more than ${MAX_JSON_DEPTH} levels deep`, true);
+  }
+  job.ancestors[depth] = value;
+  if (Array.isArray(value)) {
+    const items: unknown[] = [];
+    for (let index = 0; index < value.length; index++) {
+      job.path[depth] = index;
+      items.push(copy(value[index], depth + 1, job));
+    }
+    return Object.freeze(items);
+  }
+  if (!isPlainObject(value)) throw notJson(`is an instance of ${quote(value.constructor?.name)}`, depth, job);
+  const record: Record<string, unknown> = {};
+  for (const key of Object.keys(value)) {
+    const given = value[key];
+    if (given === undefined) continue;
+    job.leastBytes += key.length + 3;
+    job.path[depth] = key;
+    const member = copy(given, depth + 1, job);
+    if (key === "__proto__") Object.defineProperty(record, key, { value: member, enumerable: true });
+    else record[key] = member;
+  }
+  return Object.freeze(record);
+}
+
+function tooLarge({ maxBytes, refuse }: CopyJob): Error {
+  return refuse(`it is larger than ${maxBytes / 2 ** 20} MiB`, true);
+}
+
+function notJson(problem: string, depth: number, { path, refuse }: CopyJob): Error {
+  const place = depth === 0 ? "it" : quote(path.slice(0, depth).join("."));
+  return refuse(`${place} ${problem}, which JSON cannot hold`);
 }

@@ -32,6 +32,7 @@ export const anything = v.optional(v.unknown());
 export const flag = v.boolean("true or false");
 export const text = v.string("a string");
 export const nonEmptyText = such(text, "a string that is not empty", (value) => value !== "");
+export const anyList = matching<unknown[]>("an array", Array.isArray);
 export const abortSignal = v.instance(AbortSignal, "an AbortSignal");
 
 /** A longer one is refused as too large. */
@@ -91,9 +92,6 @@ export function someFields<Fields extends Record<string, Schema>>(known: Fields)
 function askedEvenIfAbsent<Fields extends Record<string, Schema>>(known: Fields): Fields {
   const isOptional = ({ type }: Schema) => ["optional", "exact_optional", "nullish"].includes(type);
   const present = v.optional(v.unknown(), () => undefined);
-  const entries = Object.entries(known).map(([name, each]) => [
-    name,
-    isOptional(each) ? each : v.pipe(present, each),
-  ]);
-  return Object.fromEntries(entries);
+  const asked = (schema: Schema) => (isOptional(schema) ? schema : v.pipe(present, schema));
+  return Object.fromEntries(Object.entries(known).map(([name, each]) => [name, asked(each)])) as Fields;
 }

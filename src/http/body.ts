@@ -1,7 +1,7 @@
 import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { parse } from "../core/parse.ts";
-import { NO_OPTIONS, type Schema } from "../core/schema.ts";
+import type { Schema } from "../core/schema.ts";
 import { HttpError } from "./errors.ts";
 import { parseQueryString } from "./query-string.ts";
 
@@ -12,7 +12,7 @@ export async function readBody<Body>(
   maxBytes: number,
 ): Promise<Body> {
   // A version or a `promote=false` in the query string must not be passed over.
-  parseQueryString(NO_OPTIONS, context.req.url);
+  parseQueryString([], context.req.url);
   refuseSimpleBrowserRequest(context);
   const onError = () => {
     throw new HttpError("too_large", `The request's body is larger than ${maxBytes} bytes.`);

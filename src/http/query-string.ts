@@ -1,28 +1,29 @@
 import { invalidQuery, quote } from "../core/errors.ts";
 import { parse } from "../core/parse.ts";
-import { keys, type Schema } from "../core/schema.ts";
+import { keys } from "../core/schema.ts";
 import { type ListQuery, MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts } from "../index.ts";
 import { HttpError } from "./errors.ts";
 
 type QueryString = Partial<Record<string, string>>;
 
-export const APP_PARAMETERS = keys("fresh");
+export const APP_PARAMETERS = ["fresh"];
 const FILTERS = ["q", "category", "interface", "maturity", "visibility", "ids"];
 const SDK_PARAMETERS = ["snapshot", "offset", "managed", "compact"];
-export const LIST_PARAMETERS = keys(...FILTERS, "sort", "limit", "cursor", "fresh", ...SDK_PARAMETERS);
+export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "fresh", ...SDK_PARAMETERS];
 
 /** A form sends its empty fields too, so they count as absent. Only `ids=` means something: the empty set. */
-export function parseQueryString(schema: Schema, url: string): QueryString {
+export function parseQueryString(known: readonly string[], url: string): QueryString {
   const start = url.indexOf("?");
   if (start < 0) return {};
   const parameters: QueryString = Object.create(null);
   for (const [name, value] of new URLSearchParams(url.slice(start))) {
+    if (!known.includes(name)) parse(keys(...known), { [name]: value }, "The query string");
     if (name in parameters) {
       throw invalidQuery(`Give ${quote(name)} once. Only ids and visibility take several, with commas`);
     }
     parameters[name] = value || (name === "ids" ? "" : undefined);
   }
-  return parse(schema, parameters, "The query string") as QueryString;
+  return parameters;
 }
 
 export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): ReadOpts {

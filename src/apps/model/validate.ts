@@ -1,5 +1,5 @@
 import { quote, RegistryError, refuseAs } from "../../core/errors.ts";
-import { copyJson, isRecord } from "../../core/json.ts";
+import { copyJson, fieldOf, isRecord } from "../../core/json.ts";
 import { parse } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limits.ts";
@@ -10,10 +10,6 @@ import { summaryFieldsOf } from "./row.ts";
 import { isVersion } from "./semver.ts";
 
 const MAX_SUMMARY_LENGTH = 32_768;
-
-const ACTION = is.someFields({
-  key: is.such(is.text, 'made of letters, digits and "-_.:"', (key) => /^[\w.:-]+$/.test(key)),
-});
 
 /** What the registry relies on. The rest of a version is stored as it comes. */
 const VERSION = is.unless(
@@ -33,8 +29,8 @@ const VERSION = is.unless(
       categories: is.nullish(is.listOf(is.text)),
       classification: is.nullish(is.someFields(CLASSIFICATION_FIELDS)),
     }),
-    auth: is.listOf(is.anything),
-    actions: is.listOf(ACTION),
+    auth: is.anyList,
+    actions: is.anyList,
     interfaces: is.optional(is.listOf(is.someFields({ interfaceId: is.text }))),
   }),
   ({ id, version, manifest, actions }) => {
@@ -42,9 +38,16 @@ const VERSION = is.unless(
       return `is ${quote(id)} ${version}, but its manifest says ${quote(manifest.id)} ${quote(manifest.version)}`;
     }
     if (manifest.classification?.successor === id) return "names itself as manifest.classification.successor";
+    // An app has dozens of actions, and a schema for each would add a tenth to every write.
     const keys = new Set<string>();
-    const repeated = actions.find(({ key }) => keys.size === keys.add(key).size);
-    return repeated && `has two actions with the key ${quote(repeated.key)}`;
+    for (const action of actions) {
+      const key = fieldOf(action, "key");
+      if (typeof key !== "string" || !/^[\w.:-]+$/.test(key)) {
+        return `needs letters, digits and "-_.:" as actions[${keys.size}].key, not ${quote(key)}`;
+      }
+      if (keys.size === keys.add(key).size) return `has two actions with the key ${quote(key)}`;
+    }
+    return undefined;
   },
 );
 

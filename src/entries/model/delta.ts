@@ -1,11 +1,9 @@
 import { quote } from "../../core/errors.ts";
-import { matching } from "../../core/schema.ts";
+import { anyList } from "../../core/schema.ts";
 import { invalid, parseArgument } from "./errors.ts";
 import { type Edit, type EntryNode, parseNode, sameEntry, subjectOf } from "./node.ts";
 import { orderSteps } from "./order.ts";
 import type { EntryInput, Operation } from "./types.ts";
-
-const ENTRIES = matching<unknown[]>("an array", Array.isArray);
 
 /** The operations that turn one list of entries into another, in dependency order. */
 export function buildDelta(from: readonly EntryInput[], to: readonly EntryInput[]): Operation[] {
@@ -56,7 +54,7 @@ export function verbOf({ before, after }: Edit): "create" | "update" | "delete" 
 
 function nodesById(entries: unknown, side: string): Map<string, EntryNode> {
   const nodes = new Map<string, EntryNode>();
-  for (const entry of parseArgument(ENTRIES, entries, `"${side}" of buildDelta`)) {
+  for (const entry of parseArgument(anyList, entries, `"${side}" of buildDelta`)) {
     const node = parseNode(entry);
     const { id } = node.entry;
     if (nodes.has(id)) throw invalid(`The entry ${quote(id)} is in "${side}" twice`);
