@@ -52,10 +52,10 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
     try {
       const principal = await authenticate(context.req.raw);
       if (!isRecord(principal)) throw new HttpError("unauthorized", "Send valid credentials.");
-      const { write, ...scope } = parse(PRINCIPAL, principal, "it", refusePrincipal);
+      const { caller, unscoped, policy, write } = parse(PRINCIPAL, principal, "it", refusePrincipal);
       if (isWrite && write !== true)
         throw new HttpError("forbidden", "A write needs credentials that allow it.");
-      return await route(context, scope);
+      return await route(context, { caller, unscoped, policy });
     } catch (error) {
       return errorReply(error, onError);
     }

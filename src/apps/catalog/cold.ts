@@ -22,7 +22,6 @@ export async function readCold<Target, Result>(
   viewer: Viewer,
   target: Target,
 ): Promise<Result> {
-  read.check?.(target);
   const gone = new Set<string>();
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const finder = await backend.catchUp(viewer.fresh || attempt > 0);

@@ -11,8 +11,8 @@ import type { Found, RowFinder, Tier } from "./tier.ts";
 
 export interface Read<Target, Result> {
   answer<Place>(tier: Tier<Place>, viewer: Viewer, target: Target): Attempt<Result>;
-  /** Refuses a malformed target, before the read waits for anything. */
-  check?(target: Target): void;
+  /** Refuses a malformed target, or puts it out of the caller's reach. */
+  beforeWaiting?(target: Target): Target;
   /** All that `answer` needs, but for bodies. */
   fetch(target: Target, finder: RowFinder, backend: Backend): Found | Promise<Found>;
 }
@@ -26,6 +26,8 @@ export const APP: Read<string, RegisteredApp | undefined> = {
   fetch: (id, finder) => finder.findRow(id, true),
 };
 
+const withOwnIds = (query: Query): Query => ({ ...query, ids: query.ids?.slice() });
+
 export const PAGE: Read<Query, Page<RegisteredApp>> = {
   answer(tier, _viewer, query) {
     const places = tier.select(query);
@@ -33,6 +35,7 @@ export const PAGE: Read<Query, Page<RegisteredApp>> = {
     const apps = tier.apps(places);
     return apps === MISS ? MISS : pageOf(apps, nextCursor);
   },
+  beforeWaiting: withOwnIds,
   fetch: async (query, finder) => ({ rows: await finder.findRows(query) }),
 };
 
@@ -45,6 +48,7 @@ export const SUMMARIES: Read<Query, SummaryPage> = {
     const tally = query.ids ? new Tally(items) : tier.count(query);
     return { ...pageOf(items, nextCursor), ...tally.totals() };
   },
+  beforeWaiting: withOwnIds,
   async fetch(query, finder) {
     const counting = query.counts && !query.ids ? finder.count(query) : undefined;
     const [rows, tally] = await Promise.all([finder.findRows(query), counting]);
@@ -78,7 +82,7 @@ export const VERSION_REF: Read<VersionChoice, VersionRef | "unknown_app" | "unkn
     const ref = choice.exact ? versions.exactly(choice.wanted as string) : versions.select(choice.wanted);
     return ref ?? "unknown_version";
   },
-  check: checkRange,
+  beforeWaiting: checkRange,
   fetch({ id, wanted, exact }, finder, backend) {
     if (wanted !== undefined && isVersion(wanted)) return backend.findVersions(id, wanted);
     return wanted === undefined || exact ? finder.findRow(id, false) : backend.findVersions(id);
@@ -86,8 +90,9 @@ export const VERSION_REF: Read<VersionChoice, VersionRef | "unknown_app" | "unkn
 };
 
 /** A malformed range is refused whether or not the app exists. */
-function checkRange({ wanted, exact }: VersionChoice): void {
-  if (wanted !== undefined && !exact) parseRange(wanted);
+function checkRange(choice: VersionChoice): VersionChoice {
+  if (choice.wanted !== undefined && !choice.exact) parseRange(choice.wanted);
+  return choice;
 }
 
 export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
@@ -96,7 +101,7 @@ export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
     if (typeof ref === "string") return undefined;
     return ref === MISS ? MISS : (tier.body(ref) ?? MISS);
   },
-  check: checkRange,
+  beforeWaiting: checkRange,
   fetch: VERSION_REF.fetch,
 };
 

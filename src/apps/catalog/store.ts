@@ -63,7 +63,7 @@ export class CatalogStore implements Required<DataStore> {
       return result;
     }
     this.#misses++;
-    return readCold(this.#backend, read, viewer, target);
+    return readCold(this.#backend, read, viewer, read.beforeWaiting?.(target) ?? target);
   }
 
   // Not async: a warm read hands out the promise that the catalog already holds.

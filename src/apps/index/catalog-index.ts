@@ -103,15 +103,18 @@ export class CatalogIndex {
 
   /** In order of first mention, once each. */
   #selectByIds(query: Query, ids: readonly string[]): number[] {
-    const [table, marks, mark] = [this.#table, this.#marks, ++this.#lastMark];
-    const slots: number[] = [];
-    for (const id of ids) {
-      const slot = table.slotOf(id);
-      if (slot === undefined || marks[slot] === mark) continue;
-      marks[slot] = mark;
-      if ((query.plain && table.seenByAll[slot]) || this.#matches(query, slot)) slots.push(slot);
+    const { plain } = query;
+    const mark = ++this.#lastMark;
+    const slots = new Array<number>(ids.length);
+    let count = 0;
+    for (let index = 0; index < ids.length; index++) {
+      const slot = this.#table.slotOf(ids[index] as string);
+      if (slot === undefined || this.#marks[slot] === mark) continue;
+      this.#marks[slot] = mark;
+      if ((plain && this.#table.seenByAll[slot] === true) || this.#matches(query, slot))
+        slots[count++] = slot;
     }
-    return slots;
+    return count === ids.length ? slots : slots.slice(0, count);
   }
 
   /** `undefined` if it looked at `budget` rows without finishing. */

@@ -82,7 +82,7 @@ function hasUsualValues(query: SummaryQuery): boolean {
   if (maturity !== undefined && !MATURITIES.includes(maturity)) return false;
   if (!Array.isArray(visibility) || !Array.isArray(ids)) return false;
   for (const each of visibility) if (!VISIBILITIES.includes(each)) return false;
-  for (const id of ids) if (typeof id !== "string") return false;
+  for (let index = 0; index < ids.length; index++) if (typeof ids[index] !== "string") return false;
   return true;
 }
 
@@ -100,8 +100,7 @@ export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {
     interface: interfaceId,
     maturity,
     visibility: visibility === undefined ? LISTED : VISIBILITIES.filter((each) => visibility.includes(each)),
-    // A read that has to wait must not follow later changes to the caller's array.
-    ids: ids?.slice(),
+    ids,
     order,
     limit: paged ? pageSizeOf(query.limit) : Number.POSITIVE_INFINITY,
     after: paged && cursor !== undefined ? checkCursor(order, cursor) : undefined,
