@@ -34,6 +34,9 @@ export interface AppVersion extends AppDescription {
   attestations?: unknown;
 }
 
+/** What a list of an app's versions shows. */
+export type VersionSummary = Pick<AppVersion, "id" | "version" | "digest" | "sourceRef" | "registeredAt">;
+
 /** The host's policy, laid over the publisher's classification. */
 export type LifecycleOverlay = Classification;
 
@@ -180,6 +183,7 @@ export interface DataStore {
   /** Declares that the store keeps `owner` and applies `opts` (scope and policy) to every operation. */
   readonly supportsOwners?: boolean;
   listSummaries?(query?: SummaryQuery, opts?: ReadOpts): Promise<SummaryPage>;
+  listVersionSummaries?(id: string, opts?: ReadOpts): Promise<VersionSummary[]>;
   watch?(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent>;
   resolve?(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
   /**
@@ -198,6 +202,8 @@ export interface RegisterOpts {
   origin?: Origin | Origin["kind"];
   /** `false` stores the version without moving `latest`. */
   promote?: boolean;
+  /** Stops the work, and rejects with the signal's reason. What is stored by then stays. */
+  signal?: AbortSignal;
 }
 
 export interface RegisterResult extends PutVersionResult {
@@ -207,6 +213,7 @@ export interface RegisterResult extends PutVersionResult {
 
 export interface RefreshOpts extends ScopeOpts {
   versionBump?: "patch" | "minor" | "major";
+  signal?: AbortSignal;
 }
 
 export interface RefreshResult extends RegisterResult {
@@ -275,6 +282,8 @@ export interface Registry {
   getVersion(id: string, version: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
   /** Highest SemVer first. */
   listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]>;
+  /** As `listVersions`, without bodies. */
+  listVersionSummaries(id: string, opts?: ReadOpts): Promise<VersionSummary[]>;
   /** `latest` if it is in the npm range, else the highest version that is. */
   resolve(id: string, range: string, opts?: ReadOpts): Promise<AppVersion | undefined>;
   list(query?: ListQuery, opts?: ReadOpts): Promise<Page<RegisteredApp>>;

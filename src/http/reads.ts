@@ -9,7 +9,7 @@ import {
   readOptsOf,
 } from "./query-string.ts";
 import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
-import { appDetail, appSummary, versionDetail, versionSummary } from "./shapes.ts";
+import { appDetail, appSummary, versionDetail } from "./shapes.ts";
 import type { Route } from "./types.ts";
 
 const encodeSummary = remembering((app: RegisteredApp) => encodeItem(appSummary(app)));
@@ -39,9 +39,9 @@ export function readRoutes(registry: Registry): Record<string, Route> {
     "/apps/:id/auths": aboutApp(({ latest }) => encode({ auths: latest.auth })),
     "/apps/:id/triggers": aboutApp(({ latest }) => encode({ triggers: latest.triggers ?? [] })),
     "/apps/:id/versions": aboutApp(async ({ id, latest }, opts) => {
-      const versions = await registry.listVersions(id, opts);
+      const versions = await registry.listVersionSummaries(id, opts);
       if (versions.length === 0) throw refused("unknown_app", id);
-      return encode({ latest: latest.version, versions: versions.map(versionSummary) });
+      return encode({ latest: latest.version, versions });
     }),
     "/apps/:id/versions/:version": aboutApp(async ({ id }, opts, { req }) => {
       const wanted = req.param("version") as string;

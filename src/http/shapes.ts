@@ -1,4 +1,5 @@
 // What the registry's values look like on the wire. The names are those that the w6w SDK reads.
+import { versionSummaryOf } from "../apps/model/row.ts";
 import { fieldOf } from "../core/json.ts";
 import type { AppVersion, RegisteredApp, RegisterResult } from "../index.ts";
 
@@ -35,13 +36,9 @@ export function versionDetail({ manifest, actions, health = [], sourceRef, versi
   return { app: manifest, actions, health, sourceRef, version, digest };
 }
 
-export function versionSummary({ id, version, digest, sourceRef, registeredAt }: AppVersion) {
-  return { id, version, digest, sourceRef, registeredAt };
-}
-
 /** Without the description, which would make the reply for a pack run to megabytes. */
 export function registration(result: RegisterResult) {
-  return { ...result, version: versionSummary(result.version) };
+  return { ...result, version: versionSummaryOf(result.version) };
 }
 
 /** A path inside the app's source means nothing to a client, and other schemes could run in its page. */

@@ -1,11 +1,12 @@
 import type { Cluster, Redis } from "ioredis";
+import { DEFAULT_BODY_CACHE_BYTES } from "../core/memory.ts";
 import { parse } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 
 export interface CacheOptions {
   /** A read sees every write that resolved more than this long before it began. Default 1,000. */
   maxStalenessMs?: number;
-  /** Bound on cached bodies, by encoded size. Default 256 MiB. */
+  /** Bound on the memory of cached bodies. Default: a share of the heap limit. */
   maxBytes?: number;
   /** While Redis is unavailable, keep serving from the mirror for this much longer. Default 0. */
   staleIfErrorMs?: number;
@@ -35,7 +36,7 @@ export interface StoreSettings extends Omit<RedisStoreOptions, "cache">, Require
 
 const CACHE = is.fields({
   maxStalenessMs: is.optional(is.wholeNumber(0), 1000),
-  maxBytes: is.optional(is.wholeNumber(1), 256 * 2 ** 20),
+  maxBytes: is.optional(is.wholeNumber(1), DEFAULT_BODY_CACHE_BYTES),
   staleIfErrorMs: is.optional(is.wholeNumber(0), 0),
 } satisfies is.FieldsOf<CacheOptions>);
 

@@ -10,7 +10,7 @@ export interface StoreStats {
   /** Reads answered from memory, and reads that waited for Redis. */
   hits: number;
   misses: number;
-  /** Encoded size of the cached bodies. */
+  /** Estimated memory of the cached bodies. */
   cacheBytes: number;
   /** Apps in the local index. */
   apps: number;

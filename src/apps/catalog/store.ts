@@ -12,6 +12,7 @@ import {
   WRITE_OPTS,
 } from "../model/arguments.ts";
 import { refused, unlessRefused } from "../model/errors.ts";
+import { versionSummaryOf } from "../model/row.ts";
 import { ownerKey, writerKey } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
 import { checkVersion, copyAppData, copyCode } from "../model/validate.ts";
@@ -34,6 +35,7 @@ import type {
   SummaryPage,
   SummaryQuery,
   VersionRef,
+  VersionSummary,
   WatchOpts,
 } from "../types.ts";
 import { MISS } from "./attempt.ts";
@@ -108,6 +110,10 @@ export class CatalogStore implements Required<DataStore> {
   async listVersions(id: string, opts?: ReadOpts): Promise<AppVersion[]> {
     checkName("The app id", id);
     return this.#read(ALL_VERSIONS, viewerOf(opts), id);
+  }
+
+  async listVersionSummaries(id: string, opts?: ReadOpts): Promise<VersionSummary[]> {
+    return (await this.listVersions(id, opts)).map(versionSummaryOf);
   }
 
   locate(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef> {

@@ -81,9 +81,16 @@ export const REMOVE_OPTS = is.unless(
 export const REFRESH_OPTS = is.fields({
   ...WRITE_FIELDS,
   versionBump: is.optional(is.oneOf(["patch", "minor", "major"]), "patch"),
+  signal: is.optional(is.abortSignal),
 } satisfies is.FieldsOf<RefreshOpts & ReadOpts>);
 
-const REGISTER_FIELDS = { owner: OWNER, policy: POLICY, promote: is.optional(is.flag), origin: is.anything };
+const REGISTER_FIELDS = {
+  owner: OWNER,
+  policy: POLICY,
+  promote: is.optional(is.flag),
+  origin: is.anything,
+  signal: is.optional(is.abortSignal),
+};
 export const REGISTER_OPTS = is.fields(REGISTER_FIELDS satisfies is.FieldsOf<RegisterOpts>);
 export const PACK_OPTS = is.fields({
   ...REGISTER_FIELDS,

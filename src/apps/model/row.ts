@@ -7,6 +7,7 @@ import type {
   OwnerScope,
   RegisteredApp,
   VersionRef,
+  VersionSummary,
 } from "../types.ts";
 import { classification, effectiveClassification } from "./lifecycle.ts";
 import { makePosition } from "./position.ts";
@@ -117,6 +118,16 @@ export function summaryOf(row: Row): AppSummary {
     registeredAt: isoTime(row.registeredAtUs),
     updatedAt: isoTime(row.updatedAtUs),
   });
+}
+
+export function versionSummaryOf({
+  id,
+  version,
+  digest,
+  sourceRef,
+  registeredAt,
+}: VersionSummary): VersionSummary {
+  return { id, version, digest, sourceRef, registeredAt };
 }
 
 export function appOf(row: Row, latest: AppVersion): RegisteredApp {

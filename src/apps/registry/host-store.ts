@@ -11,6 +11,7 @@ import {
   WRITE_OPTS,
 } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
+import { versionSummaryOf } from "../model/row.ts";
 import { GLOBAL_KEY, GLOBAL_OWNER, writeRefusal, writerKey } from "../model/scope.ts";
 import { canSee, viewerOf } from "../model/viewer.ts";
 import { pageOf } from "../query/cursor.ts";
@@ -95,6 +96,11 @@ export function adaptStore(host: DataStore): Required<DataStore> {
       filterOf(opts)(id) ? method("getVersion")(id, version, opts) : undefined,
 
     listVersions: async (id, opts) => (filterOf(opts)(id) ? method("listVersions")(id, opts) : []),
+
+    async listVersionSummaries(id, opts) {
+      if (!host.listVersionSummaries) return (await store.listVersions(id, opts)).map(versionSummaryOf);
+      return filterOf(opts)(id) ? host.listVersionSummaries(id, opts) : [];
+    },
 
     async resolve(id, range, opts) {
       if (!host.resolve) return resolveByListing(store, id, range, opts);

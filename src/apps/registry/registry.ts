@@ -1,5 +1,6 @@
 import { invalidQuery } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
+import { DEFAULT_LOAD_CACHE_BYTES } from "../../core/memory.ts";
 import { parse, refuseExtra } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import { SOURCE_OPTIONS, type SourceOptions } from "../../loader/sources/options.ts";
@@ -19,7 +20,7 @@ export interface RegistryOptions extends RegistryHooks {
   /** Default: a new `MemoryDataStore`. */
   store?: DataStore;
   sources?: SourceOptions;
-  /** Bound on loaded apps, by the size of their code and description. Default 64 MiB. */
+  /** Bound on the memory of loaded apps. Default: a share of the heap limit. */
   loadCache?: { maxBytes?: number };
 }
 
@@ -31,7 +32,10 @@ const STORE = is.unless(
 const OPTIONS = is.fields({
   store: is.optional(STORE),
   sources: is.optional(SOURCE_OPTIONS, {}),
-  loadCache: is.optional(is.fields({ maxBytes: is.optional(is.wholeNumber(1), 64 * 2 ** 20) }), {}),
+  loadCache: is.optional(
+    is.fields({ maxBytes: is.optional(is.wholeNumber(1), DEFAULT_LOAD_CACHE_BYTES) }),
+    {},
+  ),
   resolveSource: is.optional(is.callback<RegistryHooks["resolveSource"]>()),
   loadAppFn: is.optional(is.callback<RegistryHooks["loadAppFn"]>()),
   transformManifest: is.optional(is.callback<RegistryHooks["transformManifest"]>()),
@@ -94,6 +98,7 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     get: (id, opts) => store.getLatest(id, opts),
     getVersion: (id, version, opts) => store.getVersion(id, version, opts),
     listVersions: (id, opts) => store.listVersions(id, opts),
+    listVersionSummaries: (id, opts) => store.listVersionSummaries(id, opts),
     resolve: (id, range, opts) => store.resolve(id, range, opts),
     list: (query, opts) => store.listLatest(query, opts),
     listSummaries: (query, opts) => store.listSummaries(query, opts),

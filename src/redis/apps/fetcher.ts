@@ -87,10 +87,10 @@ export class Fetcher {
     return { rows: [row], versions: new VersionList(row, refs) };
   }
 
-  /** `onBody` sees each body with its encoded size, as soon as it is decoded. */
+  /** `onBody` sees each body as soon as it is decoded. */
   async bodies(
     refs: readonly VersionRef[],
-    onBody?: (ref: VersionRef, body: AppVersion, bytes: number) => void,
+    onBody?: (ref: VersionRef, body: AppVersion) => void,
   ): Promise<(AppVersion | undefined)[]> {
     const bodies: (AppVersion | undefined)[] = [];
     for (const slice of slices(refs, BODIES_AT_ONCE)) {
@@ -101,7 +101,7 @@ export class Fetcher {
       await forEachPaced(slice.entries(), ([index, ref]) => {
         const record = records[index];
         const body = record ? decodeBody(record, ref) : undefined;
-        if (record && body) onBody?.(ref, body, record.length);
+        if (body) onBody?.(ref, body);
         bodies.push(body);
       });
     }

@@ -8,6 +8,7 @@ import type { Viewer } from "../../apps/model/viewer.ts";
 import { NAME_ORDER } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
 import { deepFreeze } from "../../core/json.ts";
+import { memoryOf } from "../../core/memory.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import { Damage } from "../errors.ts";
 import { decodeChange } from "../format/apps.ts";
@@ -63,7 +64,9 @@ export class AppMirror implements Backend, Mirror {
     const atHand = (ref: VersionRef) => this.#catalog.body(ref) ?? this.#bodyFetches.get(ref.writeId);
     const lacking = refs.filter((ref) => !atHand(ref));
     const fetching = this.#fetcher
-      .bodies(lacking, ({ writeId }, body, bytes) => this.#catalog.keepBody(writeId, deepFreeze(body), bytes))
+      .bodies(lacking, ({ writeId }, body) =>
+        this.#catalog.keepBody(writeId, deepFreeze(body), memoryOf(body)),
+      )
       .finally(() => {
         for (const { writeId } of lacking) this.#bodyFetches.delete(writeId);
       });
