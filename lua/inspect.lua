@@ -1,13 +1,7 @@
--- inspect: give the tip, and what the server that holds this registry says about itself.
+-- inspect: give the tip and the clock.
 -- KEYS   1 tip   2 change log
--- ARGV   1… INFO sections
--- Reply  {"ok", tip, text of each section}; a section that is denied is empty
+-- Reply  {"ok"}
 --- @include read
 check_keys()
 read_clock()
-local sections = {}
-for i, section in ipairs(ARGV) do
-  local info = redis.pcall('INFO', section)
-  sections[i] = type(info) == 'string' and info or ''
-end
-return reply('ok', unpack(sections))
+return reply('ok')

@@ -4,7 +4,7 @@
 -- Reply  {"ok", tip, maturity, visibility, successor} | {"unknown_app"} | {"forbidden"}
 -- Log    one "overlay" record if a field changed
 --- @include app-write
-return write_once(APP_KEY_TYPES, function()
+return write_app(function()
   local row, refusal = read_own_row()
   if not row then return refusal end
 

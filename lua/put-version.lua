@@ -15,7 +15,7 @@ local function is_after(a, b)
   return #a > #b
 end
 
-return write_once(APP_KEY_TYPES, function()
+return write_app(function()
   local digest, header = parse_version_record(ARGV[6], id)
   local row = read_row() or {
     id = id, scope = scope, registered_at = digits(changed_at), version_count = 0,

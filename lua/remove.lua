@@ -39,7 +39,7 @@ local function remove_version(row, version)
   return 'ok', '1', sweep()
 end
 
-return write_once(APP_KEY_TYPES, function()
+return write_app(function()
   local row, refusal = read_own_row()
   if not row then return refusal end
   allow_when_full()

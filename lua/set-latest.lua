@@ -4,7 +4,7 @@
 -- Reply  {"ok"} | {"unknown_app"} | {"forbidden"} | {"unknown_version"}
 -- Log    one "latest" record if the pointer moved
 --- @include app-write
-return write_once(APP_KEY_TYPES, function()
+return write_app(function()
   local row, refusal = read_own_row()
   if not row then return refusal end
   if row.latest.version == ARGV[5] then return 'ok' end

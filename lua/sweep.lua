@@ -3,6 +3,6 @@
 -- Reply  {"ok", tip, "1" while more remain}
 -- Log    none
 --- @include app-sweep
-return write_once(APP_KEY_TYPES, function()
+return write_app(function()
   return 'ok', sweep()
 end)

@@ -24,7 +24,7 @@ end
 -- Gives the digest and the header. With `version`, a sound record of another version is damage too.
 local function parse_version_record(record, id, version)
   local what = 'a version record of ' .. id
-  local own_id, digest, text = strip_checksum(record, what):match('^' .. LINE:rep(2) .. '(.*)$')
+  local own_id, digest, text = strip_checksum(record, what):match('^' .. LINE .. '([^\t\n]*)[^\n]*\n(.*)$')
   local header = parse_header(text)
   if own_id ~= id or header.version ~= (version or header.version) then fail_damaged(what) end
   return digest, header
@@ -90,4 +90,11 @@ end
 -- Bounds for ZRANGEBYLEX.
 local function version_range(prefix)
   return '[' .. prefix, '(' .. prefix .. '\255'
+end
+
+-- Tells an app that has lost its row from an unknown one.
+local function has_versions(id, version_order, to_sweep)
+  local newest = redis.call('ZREVRANGEBYLEX', version_order, '(' .. id .. '\1', '[' .. id .. '\0', 'LIMIT', 0, 1)[1]
+  local prefix = newest and newest:match('^%Z*%z%Z*%z')
+  return prefix ~= nil and #redis.call('ZRANGEBYLEX', to_sweep, '[' .. prefix, '[' .. prefix) == 0
 end

@@ -1,15 +1,11 @@
 -- What the app registry's reads share.
--- KEYS   1 tip   2 change log   3 rows (hash)   4 an order (sorted set)
+-- KEYS   1 tip   2 change log   3 rows (hash)   4 version order, 5 version prefixes to sweep (sorted sets)
 --- @include read
 --- @include app-format
-local ROWS, ORDER = KEYS[3], KEYS[4]
+local ROWS, VERSION_ORDER, TO_SWEEP = KEYS[3], KEYS[4], KEYS[5]
 
--- Fails if a row or a member has been lost, which would otherwise pass for an unknown app.
--- Each key also holds a placeholder, and an order holds each app twice.
-local function count_apps()
+-- For an id without a row: false if the app is unknown, and an unreadable record if its row is lost.
+local function absent_row(id)
   check_keys()
-  if not tip then return 0 end
-  local apps = redis.call('HLEN', ROWS) - 1
-  if redis.call('ZCARD', ORDER) ~= 2 * apps + 1 then fail_damaged('a row or its place in ' .. ORDER) end
-  return apps
+  return has_versions(id, VERSION_ORDER, TO_SWEEP) and ''
 end

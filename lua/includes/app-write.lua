@@ -2,15 +2,15 @@
 -- KEYS   4 rows (hash)   5 by name, 6 by recency (sorted sets)   7 version records (hash)
 --        8 version order (sorted set)   9 bodies, 10 code (hashes)   11 version prefixes to sweep (sorted set)
 -- ARGV   3 app id   4 scope key of the owner or caller
+-- Reply  any of them may be {"damaged"}
 --- @include write
 --- @include app-format
 local ROWS, BY_NAME, BY_RECENCY, VERSIONS, VERSION_ORDER, BODIES, CODE, TO_SWEEP = unpack(KEYS, 4)
-local APP_KEY_TYPES = { 'hash', 'zset', 'zset', 'hash', 'zset', 'hash', 'hash', 'zset' }
 local id, scope = ARGV[3], ARGV[4]
 
 local function read_row()
   local record = redis.call('HGET', ROWS, id)
-  return record and parse_row(record, id)
+  return (record or has_versions(id, VERSION_ORDER, TO_SWEEP)) and parse_row(record, id)
 end
 
 -- Gives the row if the caller may change it, else nil and the refusal.
@@ -44,4 +44,14 @@ local function save_row(change, row, latest)
   redis.call('HSET', ROWS, id, record)
   move(BY_NAME, row, old_name_key, latest.name_key)
   move(BY_RECENCY, row, old_updated_at, row.updated_at)
+end
+
+-- As `write_once`. Damage to one app's records, which is found before anything is written, is a refusal.
+local function write_app(decide)
+  return write_once({ 'hash', 'zset', 'zset', 'hash', 'zset', 'hash', 'hash', 'zset' }, function()
+    local result = { pcall(decide) }
+    if result[1] then return unpack(result, 2) end
+    if type(result[2]) == 'string' and result[2]:find('^DAMAGED ') then return 'damaged' end
+    error(result[2], 0)
+  end)
 end

@@ -10,10 +10,10 @@ if type(tip) == 'table' then
   end
   tip = redis.call('GET', TIP)
 end
-local revision, hash = parse_tip()
-if not revision then return reply('unknown_format') end
+if not parse_tip() then return reply('other_format') end
 
 -- A lost key would pass for missing data.
 local function check_keys()
   if redis.call('EXISTS', unpack(KEYS)) ~= (tip and #KEYS or 0) then fail_damaged('one of its keys') end
 end
+if not tip then check_keys() end

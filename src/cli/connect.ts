@@ -6,12 +6,14 @@ import {
   RegistryError,
   type ScopeOpts,
 } from "../index.ts";
-import { RedisDataStore, type RedisStoreOptions } from "../redis/index.ts";
+import { RedisDataStore, RedisEntryStore, type RedisStoreOptions } from "../redis/index.ts";
+import { printOnce } from "./failure.ts";
 import type { CommonOptions } from "./options.ts";
 
-export function storeOptions({ redis, namespace }: CommonOptions): RedisStoreOptions {
+export function storeOptions({ redis, namespace, json }: CommonOptions): RedisStoreOptions {
   // A command that runs once would spend longer on building a mirror than on its work.
-  return { url: redis ?? (process.env.REDIS_URL || undefined), namespace, cache: false };
+  const onError = (error: Error) => printOnce(error, json);
+  return { url: redis ?? (process.env.REDIS_URL || undefined), namespace, cache: false, onError };
 }
 
 export function scopeOf({ tenant = "", subject = "", unscoped }: CommonOptions): ScopeOpts {
@@ -28,6 +30,15 @@ export async function using<Store extends { close(): Promise<void> }, Result>(
   } finally {
     await store.close();
   }
+}
+
+/** For the commands that concern a whole namespace: the apps first, and then the entries. */
+export async function withBothStores<Result>(
+  options: RedisStoreOptions,
+  use: (store: RedisDataStore | RedisEntryStore, registry: "apps" | "entries") => Promise<Result>,
+): Promise<{ apps: Result; entries: Result }> {
+  const apps = await using(RedisDataStore.connect(options), (store) => use(store, "apps"));
+  return { apps, entries: await using(RedisEntryStore.connect(options), (store) => use(store, "entries")) };
 }
 
 export function withRegistry<Result>(

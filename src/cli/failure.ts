@@ -15,6 +15,14 @@ export function exitCodeOf(error: unknown): number {
   return (error as { retryable?: boolean }).retryable ? EXIT_RETRYABLE : EXIT_FAILED;
 }
 
+let lastPrinted: string | undefined;
+
+/** As `printError`. A store may have told of the very failure that then ends the command. */
+export function printOnce(error: unknown, asJson = false): void {
+  if (messageOf(error) !== lastPrinted) printError(error, asJson);
+  lastPrinted = messageOf(error);
+}
+
 /** One line on stderr. */
 export function printError(error: unknown, asJson = false): void {
   const isUsage = error instanceof CommanderError;

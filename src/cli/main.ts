@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { exitCodeOf, printError } from "./failure.ts";
+import { exitCodeOf, printOnce } from "./failure.ts";
 import { createProgram } from "./program.ts";
 
 // A reader that has seen enough, such as `head`, is no failure.
@@ -10,7 +10,7 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 process.stderr.on("error", () => {});
 
 function fail(error: unknown): void {
-  printError(error, process.argv.includes("--json"));
+  printOnce(error, process.argv.includes("--json"));
   process.exitCode = exitCodeOf(error);
 }
 

@@ -25,10 +25,7 @@ export function createProgram(): Command {
   defineAppCommands(program);
   defineServe(program);
   for (const command of [program, ...program.commands]) addScopeOptions(command);
-  program
-    .command("verify")
-    .description("check the stored data of both registries, and name what is damaged")
-    .action(run(() => import("./commands/verify.ts"), "verify"));
+  defineUpkeep(program);
   const entries = defineEntryCommands(program);
   for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
   return program;
@@ -126,6 +123,26 @@ function defineServe(program: Command): void {
     .option("--memory", "keep the registry in this process, without Redis")
     .option("--import-root <folder>", "the one folder of this disk that imports may name", nonEmpty)
     .action(run(() => import("./commands/serve.ts"), "serve"));
+}
+
+function defineUpkeep(program: Command): void {
+  const commands = () => import("./commands/upkeep.ts");
+
+  program
+    .command("verify")
+    .description("check the stored data of both registries, and name what is damaged")
+    .option("--repair", "rebuild what can be derived, and ask before dropping what cannot")
+    .option("-y, --yes", "with --repair, do not ask first")
+    .action(run(commands, "verify"));
+  program
+    .command("migrate")
+    .description("move both registries from the storage format of 0.1.0 to the current one")
+    .action(run(commands, "migrate"));
+  program
+    .command("replicas")
+    .description("show or reset how many Redis replicas writes wait for")
+    .argument("[count]", "the new count", wholeNumber(0, 1000))
+    .action(run(commands, "replicas"));
 }
 
 function defineEntryCommands(program: Command): Command {

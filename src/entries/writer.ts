@@ -43,7 +43,19 @@ export class EntryWriter {
   }
 
   /** Makes one version, or none if files already match. */
-  async apply(write: DurableWrite): Promise<Version> {
+  apply(write: DurableWrite): Promise<Version> {
+    return this.#keepOpenFor(() => this.#apply(write));
+  }
+
+  applyVersion(versionOrId: unknown): Promise<Version> {
+    return this.#keepOpenFor(() => this.#applyVersion(versionOrId));
+  }
+
+  #keepOpenFor(write: () => Promise<Version>): Promise<Version> {
+    return this.#parts.store.keepOpenFor?.(write) ?? write();
+  }
+
+  async #apply(write: DurableWrite): Promise<Version> {
     const { store, local, apps, report } = this.#parts;
     const { effective, endTurn } = await this.#takeTurn();
     const { state } = effective.durable;
@@ -65,7 +77,7 @@ export class EntryWriter {
     return local.version(draft.durable.state.version);
   }
 
-  async applyVersion(versionOrId: unknown): Promise<Version> {
+  async #applyVersion(versionOrId: unknown): Promise<Version> {
     const { local } = this.#parts;
     const { effective, endTurn } = await this.#takeTurn();
     const { tree, state } = effective.durable;

@@ -1,7 +1,9 @@
 import type { Cluster, Redis } from "ioredis";
+import type { CodedError } from "../core/errors.ts";
 import { DEFAULT_BODY_CACHE_BYTES } from "../core/memory.ts";
 import { parse } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
+import { Alerts } from "./alerts.ts";
 
 export interface CacheOptions {
   /** A read sees every write that resolved more than this long before it began. Default 1,000. */
@@ -21,17 +23,20 @@ export interface RedisStoreOptions {
   namespace?: string;
   /** Every call to Redis ends within this time. Default 5,000. */
   timeoutMs?: number;
-  /** Redis replicas that must have a write before it resolves. Default: 1 if there were any at connect, else 0. */
+  /** Redis replicas that must have a write before it resolves. Default: all that the registry has met. */
   minReplicas?: number;
   /** `false` keeps nothing in memory and reads Redis each time. */
   cache?: CacheOptions | boolean;
+  /** Hears of failed syncs, rebuilds, damage and a vanished registry, once while each lasts. Default: a process warning. */
+  onError?(error: CodedError<string>): void;
 }
 
 /** A store's options, checked, with their defaults. Without a cache, nothing may be stale. */
-export interface StoreSettings extends Omit<RedisStoreOptions, "cache">, Required<CacheOptions> {
+export interface StoreSettings extends Omit<RedisStoreOptions, "cache" | "onError">, Required<CacheOptions> {
   namespace: string;
   timeoutMs: number;
   cached: boolean;
+  alerts: Alerts;
 }
 
 const CACHE = is.fields({
@@ -63,14 +68,27 @@ const OPTIONS = is.unless(
       is.dependingOn((given) => (typeof given === "object" ? CACHE : is.flag)),
       true,
     ),
+    onError: is.optional(
+      is.callback<(error: Error) => void>(),
+      () => (error: Error) => process.emitWarning(error),
+    ),
   } satisfies is.FieldsOf<RedisStoreOptions>),
   ({ url, client }) =>
     url !== undefined && client !== undefined && "must have either url or client, not both",
 );
 
-export function parseStoreOptions(options: RedisStoreOptions): StoreSettings {
-  const { cache, ...settings } = parse(OPTIONS, options, "The argument of connect");
+/** `reword` makes the store's own kind of error for `onError`. */
+export function parseStoreOptions(
+  options: RedisStoreOptions,
+  reword = (error: Error) => error,
+): StoreSettings {
+  const { cache, onError, ...settings } = parse(OPTIONS, options, "The argument of connect");
   const limits =
     typeof cache === "boolean" ? parse(CACHE, cache ? {} : { maxStalenessMs: 0 }, "cache") : cache;
-  return { ...settings, ...limits, cached: cache !== false };
+  return {
+    ...settings,
+    ...limits,
+    cached: cache !== false,
+    alerts: new Alerts((error) => onError(reword(error))),
+  };
 }

@@ -70,8 +70,9 @@ describe.each(["cached", "uncached"])("%s", (mode) => {
     await refused("invalid_query", registry.resolve(APP, "junk!"));
     await refused("invalid_query", registry.load(APP, { version: "junk!" }));
 
-    // Redis comes back empty: the store follows it, and the refused writes never land.
+    // Redis comes back empty, and the refused writes never land.
     await server.restart();
+    await store.repair();
     await expect.poll(() => listed(store)).toEqual([]);
     await put(store, APP, "0.1.0");
     expect([await listed(store), await latestOf(store)]).toEqual([[APP], "0.1.0"]);
@@ -136,13 +137,14 @@ it("a watcher misses nothing while its connection is away", async () => {
     expect((await watcher.next()).value).toEqual({ type, id: APP });
 });
 
-it("monotonic: after a flush a replica rebuilds, and its watcher gets a reset", async () => {
+it("monotonic: after a flush and a repair a replica rebuilds, and its watcher gets a reset", async () => {
   const { server, store } = await deployment();
   await putVersions(store, "1.0.0", "2.0.0");
   expect(await latestOf(store)).toBe("2.0.0");
   const watcher = store.watch();
   const redis = new Redis(server.url);
   await redis.flushall().finally(() => redis.disconnect());
+  await store.repair();
   expect(await latestOf(store, FRESH)).toBeUndefined();
   expect((await watcher.next()).value).toEqual({ type: "reset" });
   expect(store.stats()).toMatchObject({ rebuilds: 1, apps: 0 });

@@ -114,13 +114,14 @@ test("an overlay entry is dropped even if its id was durable only while the repl
   expect((await away.snapshot()).entries()).toEqual([]);
 });
 
-test("monotonic: after a flush, a replica and its handlers match Redis again", async () => {
+test("monotonic: after a flush and a repair, a replica and its handlers match Redis again", async () => {
   const { admin, open } = await deployment({ isPrivate: true });
   const entries = await open();
   const handler = recorder();
   await entries.listen("**", handler);
   await create(entries, entry("a:x"));
   await admin.flushall();
+  await entries.store.repair();
   await expect.poll(() => handler.log).toContain("delete a:x");
   expect([await entries.find({}), ids(await entries.versions())]).toEqual([[], [0]]);
   expect((await create(entries, entry("a:y"))).id).toBe(1);

@@ -7,7 +7,14 @@ import { repositoryRoot } from "../support/index.ts";
 const LAYERS = [
   ...["core", "loader", "apps/types.ts", "apps/model", "apps/query", "apps/index", "apps/catalog"],
   ...["apps/registry", "index.ts", "entries/model", "entries/history", "entries/handlers", "entries/files"],
-  ...["entries", "redis/errors.ts", "redis/options.ts", "redis/lua.generated.ts", "redis/format"],
+  ...[
+    "entries",
+    "redis/errors.ts",
+    "redis/alerts.ts",
+    "redis/options.ts",
+    "redis/lua.generated.ts",
+    "redis/format",
+  ],
   ...["redis/transport", "redis/log", "redis", "http", "testing", "cli"],
 ];
 

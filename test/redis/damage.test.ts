@@ -1,5 +1,5 @@
 import { Redis } from "ioredis";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { createRegistry } from "../../src/index.ts";
 import { ACME, appVersion, put } from "../../src/testing/fixtures.ts";
 import { connect } from "../apps/support/stores.ts";
@@ -10,7 +10,7 @@ const ALL = { unscoped: true };
 
 async function filledRegistry() {
   const namespace = uniqueNamespace();
-  const store = await connect({ namespace, cache: false });
+  const store = await connect({ namespace, cache: false, onError() {} });
   await createRegistry({ store }).register("examples/apps/hello");
   await put(store, "com.example.two", "1.0.0", { owner: ACME });
   await put(store, "com.example.two", "2.0.0", { owner: ACME });
@@ -31,9 +31,17 @@ async function readEverything(namespace, cache) {
     (registry) => registry.getVersion("com.example.two", "1.0.0", ALL),
     (registry) => registry.load(HELLO),
   ];
-  const opening = connect({ namespace, cache }).then((store) => createRegistry({ store }));
+  const opening = connect({ namespace, cache, onError() {} }).then((store) => createRegistry({ store }));
   return Promise.all(reads.map((read) => opening.then(read).catch((error) => error.code ?? error)));
 }
+
+const PAGES = [2, 3];
+/** A repair is a change, which moves an app in the order of recency. */
+const withoutTimes = (outcomes) =>
+  JSON.stringify(outcomes, (key, value) => {
+    if (key === "items") return value.toSorted((a, b) => a.id.localeCompare(b.id));
+    return key === "updatedAt" ? undefined : value;
+  });
 
 const fieldsOf = async (redis, key) => (await redis.hkeys(key)).filter((field) => field !== "~");
 const membersOf = async (redis, key) => (await redis.zrange(key, 0, -1)).filter((member) => member !== "~");
@@ -73,19 +81,36 @@ const DAMAGE = [
   ...["by-name", "by-recency", "version-order"].map((name) => [name, SET_DAMAGE]),
 ].flatMap(([name, kinds]) => Object.entries({ ...kinds, ...KEY_DAMAGE }).map((kind) => [name, ...kind]));
 
-test.each(DAMAGE)("%s with %s: verify names it, and no read is wrong", async (name, _kind, damage) => {
-  const { namespace, store, redis, key } = await filledRegistry();
-  const sound = await readEverything(namespace, false);
-  expect(await store.verify()).toEqual([]);
+test.each(DAMAGE)(
+  "%s with %s: verify names it, no read is wrong, and repair ends it",
+  async (name, kind, damage) => {
+    const { namespace, store, redis, key } = await filledRegistry();
+    const sound = await readEverything(namespace, false);
+    expect(await store.verify()).toEqual([]);
 
-  await damage(redis, key(name));
-  expect((await store.verify()).join("\n")).toMatch(/com\.example\.|hotshelf:\{/);
-  for (const cache of [false, true]) {
-    for (const [index, outcome] of (await readEverything(namespace, cache)).entries()) {
-      if (outcome !== "storage_error") expect(outcome).toEqual(sound[index]);
+    await damage(redis, key(name));
+    expect((await store.verify()).join("\n")).toMatch(/com\.example\.|hotshelf:\{/);
+    for (const cache of [false, true]) {
+      for (const [index, outcome] of (await readEverything(namespace, cache)).entries()) {
+        // A page may leave a damaged app out.
+        if (PAGES.includes(index) && outcome.items)
+          expect(sound[index].items).toEqual(expect.arrayContaining(outcome.items));
+        else if (outcome !== "storage_error") expect(outcome).toEqual(sound[index]);
+      }
     }
-  }
-});
+
+    const confirm = vi.fn(() => true);
+    const { repaired, dropped, remaining } = await store.repair({ confirm });
+    expect([repaired.length > 0, remaining, confirm.mock.calls.flat(2)]).toEqual([true, [], dropped]);
+    const isDerived = name !== "bodies" && name !== "code";
+    if (kind !== "the key overwritten") expect(dropped.length === 0).toBe(isDerived);
+    for (const cache of [false, true]) {
+      const outcomes = await readEverything(namespace, cache);
+      expect(outcomes).not.toContain("storage_error");
+      if (isDerived) expect(withoutTimes(outcomes)).toEqual(withoutTimes(sound));
+    }
+  },
+);
 
 test.each(["head", "log", "rows", "bodies"])(
   "atomic: without its %s key a registry takes no write",
@@ -103,7 +128,7 @@ test("a write does not reseal a damaged row", async () => {
   await flip(0.15)(redis, key("rows"));
   await expect(store.patchOverlay(HELLO, { maturity: "beta" })).rejects.toMatchObject({
     code: "storage_error",
-    message: expect.stringContaining(`the row of ${HELLO}`),
+    message: expect.stringContaining(`data of "${HELLO}"`),
   });
 });
 
@@ -133,8 +158,8 @@ test("verify finds nothing in an empty registry, or in one that is being written
 
 test("a newer storage format is refused, for reads and writes", async () => {
   const { namespace, store, redis, key } = await filledRegistry();
-  await redis.set(key("head"), "2 in a layout of its own");
-  const newer = { code: "storage_error", message: expect.stringContaining("storage format 2") };
+  await redis.set(key("head"), "3 in a layout of its own");
+  const newer = { code: "storage_error", message: expect.stringContaining("storage format 3") };
   await expect(connect({ namespace })).rejects.toMatchObject(newer);
   await expect(store.getLatest(HELLO)).rejects.toMatchObject(newer);
   await expect(put(store, "com.example.new")).rejects.toMatchObject(newer);

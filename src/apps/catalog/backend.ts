@@ -1,8 +1,9 @@
 import type { StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import type { OverlayChanges } from "../model/lifecycle.ts";
+import type { Row } from "../model/row.ts";
 import type { Viewer } from "../model/viewer.ts";
-import type { AppVersion, ChangeEvent, LifecycleOverlay, VersionRef } from "../types.ts";
+import type { AppVersion, ChangeEvent, LifecycleOverlay, VersionRef, VersionSummary } from "../types.ts";
 import type { LocalCatalog } from "./local.ts";
 import type { Found, RowFinder } from "./tier.ts";
 
@@ -30,7 +31,11 @@ export interface Backend {
   catchUp(fresh: boolean): Promise<RowFinder>;
   /** The app's row with all its versions, or with at least `only`. */
   findVersions(id: string, only?: string): Promise<Found>;
-  /** `undefined` for a version that has been removed. */
+  /** By write id, without the bodies. A backend that has all bodies at hand needs none. */
+  versionSummaries?(row: Row, refs: readonly VersionRef[]): Promise<ReadonlyMap<string, VersionSummary>>;
+  /** Tells the host of damage that a read has met. */
+  report?(damage: Error): void;
+  /** `undefined` for a version that has been removed, or is damaged. */
   bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]>;
   code(ref: VersionRef): Promise<StoredCode | undefined>;
   watch(viewer: Viewer, signal: AbortSignal | undefined): AsyncIterableIterator<ChangeEvent>;

@@ -1,14 +1,15 @@
-import { quote, RegistryError, storageError } from "../../core/errors.ts";
-import { appOf, type Row, summaryOf } from "../model/row.ts";
+import { RegistryError } from "../../core/errors.ts";
+import { DamagedApp } from "../model/errors.ts";
+import { appOf, type Row, summaryOf, versionSummaryOf } from "../model/row.ts";
 import { canSee, type Viewer } from "../model/viewer.ts";
 import { positionOf } from "../query/order.ts";
 import type { Tally } from "../query/tally.ts";
-import type { AppVersion, RegisteredApp, VersionRef } from "../types.ts";
+import type { AppVersion, RegisteredApp, VersionRef, VersionSummary } from "../types.ts";
 import { type Attempt, MISS } from "./attempt.ts";
 import type { Backend } from "./backend.ts";
 import { LocalCatalog } from "./local.ts";
 import type { Read } from "./reads.ts";
-import type { Found, Tier } from "./tier.ts";
+import { type Found, refuseDamaged, type Tier } from "./tier.ts";
 import { VersionList } from "./version-list.ts";
 
 const MAX_ATTEMPTS = 20;
@@ -42,22 +43,25 @@ export async function readCold<Target, Result>(
     if (result !== MISS) return result;
 
     // A body that is gone means that the rows are out of date. They are read again, never cut short.
-    for (const ref of absent) {
-      if (gone.has(ref.writeId)) throw lostBody(ref);
-      gone.add(ref.writeId);
-    }
+    const lost = absent.filter(({ writeId }) => gone.size === gone.add(writeId).size);
+    const [damage] = lost.map((ref) => lostBody(backend, ref));
+    if (damage && !read.omitsDamaged?.(target)) throw damage;
+    if (!damage || lost.length < absent.length) continue;
+    excerpt.omitsLacking = true;
+    return read.answer(excerpt, viewer, target) as Result;
   }
   throw new RegistryError("unavailable", "The versions being read kept being removed. Try again.");
 }
 
-export function lostBody({ id, version }: VersionRef): RegistryError {
-  return storageError(
-    `The stored data of ${quote(id)} ${version} is missing. Run "hotshelf verify", and register the version again`,
-  );
+export function lostBody(backend: Backend, { id, version }: VersionRef): DamagedApp {
+  const damage = new DamagedApp(id, version);
+  backend.report?.(damage);
+  return damage;
 }
 
 /** What has been fetched for one read. It holds that read's bodies even if no cache has room for them. */
 class Excerpt implements Tier<Row> {
+  omitsLacking = false;
   /** The versions whose bodies the read has asked for in vain. */
   readonly #lacking: VersionRef[] = [];
   readonly #found: Found;
@@ -77,6 +81,7 @@ class Excerpt implements Tier<Row> {
   }
 
   find(_id: string, viewer: Viewer): Row | undefined {
+    refuseDamaged(viewer, this.#found.damaged?.[0]);
     return this.#found.rows.find((row) => canSee(viewer, row));
   }
 
@@ -91,7 +96,8 @@ class Excerpt implements Tier<Row> {
   readonly position = positionOf;
   readonly summary = summaryOf;
 
-  apps(rows: Row[]): Attempt<RegisteredApp[]> {
+  apps(all: Row[]): Attempt<RegisteredApp[]> {
+    const rows = this.omitsLacking ? all.filter((row) => this.body(row)) : all;
     const bodies = rows.map((row) => this.body(row));
     return bodies.includes(undefined)
       ? MISS
@@ -106,5 +112,10 @@ class Excerpt implements Tier<Row> {
     const body = this.#bodies.get(ref.writeId);
     if (!body) this.#lacking.push(ref);
     return body;
+  }
+
+  versionSummary(ref: VersionRef): VersionSummary | undefined {
+    const known = this.#found.versionSummaries?.get(ref.writeId) ?? this.body(ref);
+    return known && versionSummaryOf(known);
   }
 }

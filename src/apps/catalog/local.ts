@@ -1,14 +1,21 @@
 import { LRUCache } from "lru-cache";
 import { CatalogIndex } from "../index/catalog-index.ts";
 import { RowTable } from "../index/row-table.ts";
-import { appOf, type Row, summaryOf } from "../model/row.ts";
+import { appOf, type Row, summaryOf, versionSummaryOf } from "../model/row.ts";
 import { canSee, type Viewer, viewerOf } from "../model/viewer.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
-import type { AppSummary, AppVersion, ReadOpts, RegisteredApp, VersionRef } from "../types.ts";
+import type {
+  AppSummary,
+  AppVersion,
+  ReadOpts,
+  RegisteredApp,
+  VersionRef,
+  VersionSummary,
+} from "../types.ts";
 import { type Attempt, MISS } from "./attempt.ts";
 import type { Change } from "./change-feed.ts";
-import type { Found, RowFinder, Tier } from "./tier.ts";
+import { type DamagedRow, type Found, type RowFinder, refuseDamaged, type Tier } from "./tier.ts";
 import { VersionList } from "./version-list.ts";
 
 /** An epoch ends each time that this share of the bound on bodies has been added. */
@@ -22,6 +29,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   /** By the write that stored them, so none is ever out of date. */
   readonly #bodies: LRUCache<string, AppVersion>;
   readonly #writeIdsByApp = new Map<string, Set<string>>();
+  readonly #damaged = new Map<string, DamagedRow>();
   #bytesThisEpoch = 0;
 
   // Memos by slot, which spare a read the visit to its row. Invariant: each is made of the slot's current
@@ -44,10 +52,16 @@ export class LocalCatalog implements Tier<number>, RowFinder {
 
   /** Makes `row` the app's row, or removes the app. */
   set(id: string, row: Row | undefined): void {
+    this.#damaged.delete(id);
     const slot = this.#index.set(id, row);
     if (slot === undefined) return;
     this.#forgetApp(slot);
     this.#summaries[slot] = this.#versions[slot] = undefined;
+  }
+
+  /** Until the app's row is set. */
+  markDamaged(app: DamagedRow): void {
+    this.#damaged.set(app.id, app);
   }
 
   /** A removal frees the app's bodies early, since some of them can no longer be asked for. */
@@ -95,12 +109,14 @@ export class LocalCatalog implements Tier<number>, RowFinder {
 
   find(id: string, viewer: Viewer): number | undefined {
     const slot = this.#table.slotOf(id);
-    if (slot === undefined || (this.#table.seenByAll[slot] === true && viewer.policy === undefined))
-      return slot;
+    if (slot === undefined) return refuseDamaged(viewer, this.#damaged.get(id));
+    if (this.#table.seenByAll[slot] === true && viewer.policy === undefined) return slot;
     return canSee(viewer, this.#table.at(slot)) ? slot : undefined;
   }
 
   select(query: Query): number[] {
+    if (this.#damaged.size > 0)
+      for (const id of query.ids ?? []) refuseDamaged(query.viewer, this.#damaged.get(id));
     return this.#index.select(query);
   }
 
@@ -124,7 +140,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   heldApp(id: string, opts: ReadOpts | undefined): Promise<RegisteredApp | undefined> | undefined {
     const slot = this.#table.slotOf(id);
     const hasPolicy = opts?.policy !== undefined;
-    if (slot === undefined) return hasPolicy ? undefined : NO_APP;
+    if (slot === undefined) return hasPolicy || this.#damaged.size > 0 ? undefined : NO_APP;
     const isSeen =
       (this.#table.seenByAll[slot] === true && !hasPolicy) || canSee(viewerOf(opts), this.#table.at(slot));
     return isSeen ? this.#usedPromises[slot] : NO_APP;
@@ -149,6 +165,11 @@ export class LocalCatalog implements Tier<number>, RowFinder {
 
   body({ writeId }: VersionRef): AppVersion | undefined {
     return this.#bodies.get(writeId);
+  }
+
+  versionSummary(ref: VersionRef): VersionSummary | undefined {
+    const body = this.body(ref);
+    return body && versionSummaryOf(body);
   }
 
   /** `undefined` if the latest body is not here. */

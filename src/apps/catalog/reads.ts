@@ -4,7 +4,7 @@ import type { Viewer } from "../model/viewer.ts";
 import { cursorAfter, pageOf } from "../query/cursor.ts";
 import type { Query } from "../query/query.ts";
 import { Tally } from "../query/tally.ts";
-import type { AppVersion, Page, RegisteredApp, SummaryPage, VersionRef } from "../types.ts";
+import type { AppVersion, Page, RegisteredApp, SummaryPage, VersionRef, VersionSummary } from "../types.ts";
 import { type Attempt, MISS } from "./attempt.ts";
 import type { Backend } from "./backend.ts";
 import type { Found, RowFinder, Tier } from "./tier.ts";
@@ -13,6 +13,8 @@ export interface Read<Target, Result> {
   answer<Place>(tier: Tier<Place>, viewer: Viewer, target: Target): Attempt<Result>;
   /** Refuses a malformed target, or puts it out of the caller's reach. */
   beforeWaiting?(target: Target): Target;
+  /** Whether the answer does without an app whose body is lost, which would otherwise cost all its neighbours. */
+  omitsDamaged?(target: Target): boolean;
   /** All that `answer` needs, but for bodies. */
   fetch(target: Target, finder: RowFinder, backend: Backend): Found | Promise<Found>;
 }
@@ -36,6 +38,7 @@ export const PAGE: Read<Query, Page<RegisteredApp>> = {
     return apps === MISS ? MISS : pageOf(apps, nextCursor);
   },
   beforeWaiting: withOwnIds,
+  omitsDamaged: (query) => !query.ids,
   fetch: async (query, finder) => ({ rows: await finder.findRows(query) }),
 };
 
@@ -105,13 +108,33 @@ export const VERSION: Read<VersionChoice, AppVersion | undefined> = {
   fetch: VERSION_REF.fetch,
 };
 
-export const ALL_VERSIONS: Read<string, AppVersion[]> = {
-  answer(tier, viewer, id) {
+/** What `itemOf` gives for each of an app's versions, highest first. */
+function everyVersion<Item>(
+  itemOf: (tier: Tier<unknown>, ref: VersionRef) => Item | undefined,
+): Read<string, Item[]>["answer"] {
+  return (tier, viewer, id) => {
     const place = tier.find(id, viewer);
     const refs = place === undefined ? [] : tier.versions(place).all();
     if (refs === MISS) return MISS;
-    const bodies = refs.map((ref) => tier.body(ref));
-    return bodies.includes(undefined) ? MISS : (bodies as AppVersion[]);
-  },
+    const items = refs.map((ref) => itemOf(tier, ref));
+    return items.includes(undefined) ? MISS : (items as Item[]);
+  };
+}
+
+export const ALL_VERSIONS: Read<string, AppVersion[]> = {
+  answer: everyVersion((tier, ref) => tier.body(ref)),
   fetch: (id, _finder, backend) => backend.findVersions(id),
+};
+
+export const VERSION_SUMMARIES: Read<string, VersionSummary[]> = {
+  answer: everyVersion((tier, ref) => tier.versionSummary(ref)),
+  async fetch(id, _finder, backend) {
+    const found = await backend.findVersions(id);
+    const refs = found.versions?.all() ?? found.rows;
+    const [row] = found.rows;
+    return {
+      ...found,
+      versionSummaries: row && refs !== MISS ? await backend.versionSummaries?.(row, refs) : undefined,
+    };
+  },
 };

@@ -11,8 +11,7 @@ import {
   WATCH_OPTS,
   WRITE_OPTS,
 } from "../model/arguments.ts";
-import { refused, unlessRefused } from "../model/errors.ts";
-import { versionSummaryOf } from "../model/row.ts";
+import { DamagedApp, refused, unlessRefused } from "../model/errors.ts";
 import { ownerKey, writerKey } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
 import { checkVersion, copyAppData, copyCode } from "../model/validate.ts";
@@ -41,17 +40,31 @@ import type {
 import { MISS } from "./attempt.ts";
 import type { AppWriter, Backend, StoreStats } from "./backend.ts";
 import { lostBody, readCold } from "./cold.ts";
-import { ALL_VERSIONS, APP, PAGE, type Read, SUMMARIES, VERSION, VERSION_REF } from "./reads.ts";
+import {
+  ALL_VERSIONS,
+  APP,
+  PAGE,
+  type Read,
+  SUMMARIES,
+  VERSION,
+  VERSION_REF,
+  VERSION_SUMMARIES,
+} from "./reads.ts";
+
+type KeepOpenFor = <T>(write: () => Promise<T>) => Promise<T>;
 
 /** A whole `DataStore` over a backend. Arguments are checked and refusals worded here, so all stores fail alike. */
 export class CatalogStore implements Required<DataStore> {
   readonly supportsOwners = true;
   readonly #backend: Backend;
   readonly #writer: AppWriter;
+  readonly #keepOpenFor: KeepOpenFor;
   #hits = 0;
   #misses = 0;
 
-  constructor(backend: Backend, writer: AppWriter) {
+  /** `keepOpenFor` runs each write, from its first read on. */
+  constructor(backend: Backend, writer: AppWriter, keepOpenFor: KeepOpenFor = (write) => write()) {
+    this.#keepOpenFor = keepOpenFor;
     this.#backend = backend;
     this.#writer = writer;
   }
@@ -113,7 +126,8 @@ export class CatalogStore implements Required<DataStore> {
   }
 
   async listVersionSummaries(id: string, opts?: ReadOpts): Promise<VersionSummary[]> {
-    return (await this.listVersions(id, opts)).map(versionSummaryOf);
+    checkName("The app id", id);
+    return this.#read(VERSION_SUMMARIES, viewerOf(opts), id);
   }
 
   locate(id: string, wanted: string | undefined, opts?: ReadOpts): VersionRef | Promise<VersionRef> {
@@ -135,7 +149,7 @@ export class CatalogStore implements Required<DataStore> {
       const current = await readCold(backend, VERSION_REF, viewerOf({ unscoped: true, fresh: true }), choice);
       if (typeof current === "string" || current.writeId !== ref.writeId) return undefined;
       if (misses === 1) continue;
-      if (!version) throw lostBody(ref);
+      if (!version) throw lostBody(backend, ref);
       return { version };
     }
   }
@@ -149,13 +163,15 @@ export class CatalogStore implements Required<DataStore> {
     const given = parse(PUT_VERSION_INPUT, input, "The argument of putVersion");
     const version = copyAppData("The app", given.version);
     checkVersion(version);
-    const outcome = await this.#writer.put({
-      version,
-      code: given.code === undefined ? undefined : copyCode(given.code),
-      scope: ownerKey(given.owner),
-      promote: given.promoteToLatestIfHigher,
-      mustExist: given.onlyIfRegistered,
-    });
+    const outcome = await this.#keepOpenFor(() =>
+      this.#writer.put({
+        version,
+        code: given.code === undefined ? undefined : copyCode(given.code),
+        scope: ownerKey(given.owner),
+        promote: given.promoteToLatestIfHigher,
+        mustExist: given.onlyIfRegistered,
+      }),
+    );
     const { existing, latestAdvanced } = unlessRefused(outcome, version.id, version.version);
     return { version: existing ?? version, registered: !existing, latestAdvanced };
   }
@@ -164,24 +180,43 @@ export class CatalogStore implements Required<DataStore> {
     checkName("The app id", id);
     checkName("The version", version);
     const scope = parseOpts(WRITE_OPTS, opts);
-    if (scope.policy) await requireVisible(this, id, scope);
-    unlessRefused(await this.#writer.setLatest(id, writerKey(scope), version), id, version);
+    unlessRefused(
+      await this.#change(id, scope, (writer) => this.#writer.setLatest(id, writer, version)),
+      id,
+      version,
+    );
   }
 
   async patchOverlay(id: string, patch: OverlayPatch, opts?: ScopeOpts): Promise<LifecycleOverlay> {
     checkName("The app id", id);
     const changes = parseOverlayPatch(id, patch);
     const scope = parseOpts(WRITE_OPTS, opts);
-    if (scope.policy) await requireVisible(this, id, scope);
-    return unlessRefused(await this.#writer.patchOverlay(id, writerKey(scope), changes), id);
+    return unlessRefused(
+      await this.#change(id, scope, (writer) => this.#writer.patchOverlay(id, writer, changes)),
+      id,
+    );
   }
 
   async remove(id: string, opts: RemoveOpts, ...extra: []): Promise<number> {
     refuseExtra(extra.at(0));
     checkName("The app id", id);
     const { version, ...scope } = parseOpts(REMOVE_OPTS, opts);
-    if (scope.policy) await requireVisible(this, id, scope);
-    return unlessRefused(await this.#writer.remove(id, writerKey(scope), version), id, version);
+    return unlessRefused(
+      await this.#change(id, scope, (writer) => this.#writer.remove(id, writer, version)),
+      id,
+      version,
+    );
+  }
+
+  #change<T>(id: string, scope: ScopeOpts, write: (writer: string) => Promise<T>): Promise<T> {
+    return this.#keepOpenFor(async () => {
+      // Only an app that may be seen shows as damaged, and it must stay removable.
+      if (scope.policy)
+        await requireVisible(this, id, scope).catch(
+          (error) => error instanceof DamagedApp || Promise.reject(error),
+        );
+      return write(writerKey(scope));
+    });
   }
 
   stats(): StoreStats {

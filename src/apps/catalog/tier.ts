@@ -1,8 +1,9 @@
+import { DamagedApp } from "../model/errors.ts";
 import type { Row } from "../model/row.ts";
-import type { Viewer } from "../model/viewer.ts";
+import { canSee, type Viewer } from "../model/viewer.ts";
 import type { Query } from "../query/query.ts";
 import type { Tally } from "../query/tally.ts";
-import type { AppSummary, AppVersion, RegisteredApp, VersionRef } from "../types.ts";
+import type { AppSummary, AppVersion, RegisteredApp, VersionRef, VersionSummary } from "../types.ts";
 import type { Attempt } from "./attempt.ts";
 import type { VersionList } from "./version-list.ts";
 
@@ -22,15 +23,26 @@ export interface Tier<Place> {
   versions(place: Place): VersionList;
   /** `undefined` if it is not at hand. */
   body(ref: VersionRef): AppVersion | undefined;
+  versionSummary(ref: VersionRef): VersionSummary | undefined;
+}
+
+/** An app whose row cannot be read. Pages leave it out, and a read that names it fails. */
+export type DamagedRow = Pick<Row, "id" | "owner">;
+
+export function refuseDamaged(viewer: Viewer, damaged: DamagedRow | undefined): undefined {
+  if (damaged && canSee(viewer, damaged)) throw new DamagedApp(damaged.id);
 }
 
 /** The rows that one read needs, as of one moment, and whatever came along with them. */
 export interface Found {
   rows: readonly Row[];
+  damaged?: readonly DamagedRow[];
   tally?: Tally;
   /** Of the first row, as is `latest`. */
   versions?: VersionList;
   latest?: AppVersion;
+  /** By write id. */
+  versionSummaries?: ReadonlyMap<string, VersionSummary>;
 }
 
 /** Where a cold read finds its rows: the local catalog, or Redis where there is no mirror. */

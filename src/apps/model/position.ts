@@ -9,7 +9,10 @@ const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789
 
 /** Each field ends in a zero byte, which none can hold, so no position begins with another. */
 export function makePosition(...fields: string[]): string {
-  const hex = Buffer.from(`${fields.join("\0")}\0`).toString("hex");
+  return positionOfHex(Buffer.from(`${fields.join("\0")}\0`).toString("hex"));
+}
+
+export function positionOfHex(hex: string): string {
   const hash = hashOf(hex, hex.length);
   let tail = "";
   for (let index = 0; index < CHECKSUM_LENGTH; index++) tail += ALPHABET[(hash >>> (6 * index)) & 63];

@@ -24,7 +24,8 @@ export async function serve(given: ServeOptions): Promise<void> {
   const options = { ...given, token: (given.token ?? process.env.HOTSHELF_TOKEN)?.trim() || undefined };
   checkOptions(options);
   if (options.memory) return serveUntilStopped(new MemoryDataStore(), options);
-  await using(RedisDataStore.connect({ ...storeOptions(options), cache: true }), (store) =>
+  const onError = (error: unknown) => printError(error, options.json);
+  await using(RedisDataStore.connect({ ...storeOptions(options), cache: true, onError }), (store) =>
     serveUntilStopped(store, options),
   );
 }

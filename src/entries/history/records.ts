@@ -63,7 +63,10 @@ const MAX_NAMES_PER_READ = 256;
 /** The records do not fit together: they are damaged, or the store went back while they were read. */
 export class BrokenHistory extends EntryError {
   constructor(name: string, problem: string) {
-    super("INTERNAL", `The stored record ${quote(name)} ${problem}. Restore the store from a backup.`);
+    super(
+      "INTERNAL",
+      `The stored record ${quote(name)} ${problem}. Run "hotshelf verify --repair", or restore a backup.`,
+    );
   }
 }
 
@@ -118,7 +121,7 @@ export function* inSlices<T>(items: Iterable<T>, store: (item: T) => StoredEdit)
 
 /** Reads the records numbered `from` up to but not including `to`, a short reply at a time. */
 export async function* readRange<T extends StoredRecord>(
-  store: EntryStore,
+  store: Pick<EntryStore, "read">,
   nameOf: (index: number) => string,
   from: number,
   to: number,

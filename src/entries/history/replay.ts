@@ -1,6 +1,7 @@
 import { deepFreeze } from "../../core/json.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import type { EntrySet } from "../model/entry-set.ts";
+import { isDamage } from "../model/errors.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
 import type { CheckpointRecord, EntryVersionRecord, SliceRecord, StoredEdit } from "./records.ts";
@@ -13,7 +14,7 @@ const VERSIONS_PER_READ = 128;
 
 /** What a replay can read from, and start from. */
 interface ReplayContext {
-  readonly store: EntryStore;
+  readonly store: Pick<EntryStore, "read">;
   readonly tree: VersionTree;
   /** A state in memory with this number. It may belong to a history that the store has lost. */
   known(version: number): VersionState | undefined;
@@ -72,7 +73,8 @@ export class Replay {
       }
       if (state?.commitId === record.commitId) return state;
       this.#target ??= record;
-      if (record.checkpointed && !nearKnownState && (await this.#readCheckpoint(record))) return undefined;
+      if (record.checkpointed && !nearKnownState && (await this.#readCheckpoint(record).catch(passOver)))
+        return undefined;
       await this.#readEdits(record, version > this.#context.newestSeen);
       commitId = record.parentCommitId;
     }
@@ -106,7 +108,7 @@ export class Replay {
   }
 
   /**
-   * A checkpoint only saves time, so one that is unfinished or incomplete is passed over. What was
+   * A checkpoint only saves time, so one that is unfinished or damaged is passed over. What was
    * read of it stays true: it is that version's word on those ids.
    */
   async #readCheckpoint({ commitId }: EntryVersionRecord): Promise<boolean> {
@@ -145,4 +147,9 @@ export class Replay {
     });
     return start.with(edits);
   }
+}
+
+function passOver(error: unknown): false {
+  if (isDamage(error)) return false;
+  throw error;
 }

@@ -53,6 +53,8 @@ export interface EntryStore {
   commit(commit: Commit): Promise<boolean>;
   /** Adds a record outside any commit, unless the record named `anchor` is gone. */
   attach(record: StoredRecord, anchor: string): Promise<void>;
+  /** Runs a whole write, from its first read on, so that closing the store can let it finish. */
+  keepOpenFor?<T>(write: () => Promise<T>): Promise<T>;
   /** The first of the named records and as many more as make a short reply; `undefined` for a missing one. */
   read(names: readonly string[]): Promise<(StoredRecord | undefined)[]>;
 }

@@ -1,5 +1,5 @@
 import { quote } from "../../core/errors.ts";
-import { EntryError } from "../model/errors.ts";
+import { isDamage } from "../model/errors.ts";
 import {
   type CheckpointRecord,
   type EntryVersionRecord,
@@ -36,7 +36,7 @@ export async function verifyHistory(store: EntryStore, head: Head): Promise<stri
   return audit.problems;
 }
 
-class HistoryAudit {
+export class HistoryAudit {
   readonly problems: string[] = [];
   readonly #store: EntryStore;
 
@@ -63,19 +63,23 @@ class HistoryAudit {
           yield record;
         }
       } catch (error) {
-        if (!(error instanceof EntryError && error.code === "INTERNAL")) throw error;
+        if (!isDamage(error)) throw error;
         this.note(nameOf(index++), "is damaged");
         yield undefined;
       }
     }
   }
 
-  async slices(of: "changes" | "checkpoint", commitId: string, count: number): Promise<void> {
+  /** Gives whether they are all sound, as does `checkpoint`. */
+  async slices(of: "changes" | "checkpoint", commitId: string, count: number): Promise<boolean> {
+    const before = this.problems.length;
     for await (const _ of this.records((index) => NAMES.slice(of, commitId, index), 0, count));
+    return this.problems.length === before;
   }
 
   /** One that was never finished is no damage: readers pass over it. */
-  async checkpoint(commitId: string): Promise<void> {
+  async checkpoint(commitId: string): Promise<boolean> {
+    const before = this.problems.length;
     for await (const record of this.records<CheckpointRecord>(
       () => NAMES.checkpoint(commitId),
       0,
@@ -84,5 +88,6 @@ class HistoryAudit {
     )) {
       if (record) await this.slices("checkpoint", commitId, record.slices);
     }
+    return this.problems.length === before;
   }
 }

@@ -34,3 +34,7 @@ export function toEntryError(error: unknown, context?: string): EntryError {
   const { code, retryable } = error;
   return new EntryError(CODES[code] ?? "INTERNAL", message, { cause: error, retryable });
 }
+
+export function isDamage(error: unknown): boolean {
+  return error instanceof EntryError && error.code === "INTERNAL";
+}

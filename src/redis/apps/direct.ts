@@ -1,12 +1,11 @@
 import type { Backend } from "../../apps/catalog/backend.ts";
 import { ChangeFeed } from "../../apps/catalog/change-feed.ts";
-import type { RowFinder } from "../../apps/catalog/tier.ts";
+import { type RowFinder, refuseDamaged } from "../../apps/catalog/tier.ts";
 import type { Row } from "../../apps/model/row.ts";
 import { type Viewer, visibleKeys } from "../../apps/model/viewer.ts";
-import { NAME_ORDER, type Order, positionOf, precedes } from "../../apps/query/order.ts";
+import { NAME_ORDER, type Order, precedes } from "../../apps/query/order.ts";
 import { matches, type Query } from "../../apps/query/query.ts";
 import { Tally } from "../../apps/query/tally.ts";
-import { Damage } from "../errors.ts";
 import { decodeChange } from "../format/apps.ts";
 import { ChangeLog } from "../log/change-log.ts";
 import { Follower, type Mirror } from "../log/follower.ts";
@@ -36,8 +35,14 @@ export class DirectBackend extends Fetcher implements Backend, RowFinder {
   }
 
   async findRows(query: Query): Promise<Row[]> {
-    if (query.ids) return (await this.rows([...new Set(query.ids)])).filter((row) => matches(query, row));
     const selection: Row[] = [];
+    if (query.ids) {
+      for await (const { rows, unreadable } of this.rows([...new Set(query.ids)])) {
+        for (const app of await this.damagedRows(unreadable)) refuseDamaged(query.viewer, app);
+        selection.push(...rows.filter((row) => matches(query, row)));
+      }
+      return selection;
+    }
     for await (const rows of this.#scan(query, query.order, query.after, query.limit + 1)) {
       if (selection.push(...rows) > query.limit) break;
     }
@@ -90,27 +95,15 @@ export class DirectBackend extends Fetcher implements Backend, RowFinder {
     const met = new Set<string>();
     for (;;) {
       const { ranges } = await this.ranges(scopes, order, after, limit);
-      const placed = ranges.flatMap((rows) => withPositions(rows, order, after, limit));
-      placed.sort((a, b) => (precedes(order, a.position, b.position) ? -1 : 1));
-      const end = placed.findIndex(({ endsRange }) => endsRange);
-      const rows = placed.slice(0, end < 0 ? undefined : end + 1).map(({ row }) => row);
+      // The last member of a range that may go on.
+      const ends = ranges.map((range) => range[limit - 1]);
+      const placed = ranges.flat().sort((a, b) => (precedes(order, a.position, b.position) ? -1 : 1));
+      const end = placed.findIndex((each) => ends.includes(each));
+      const rows = placed.slice(0, end < 0 ? undefined : end + 1).flatMap(({ row }) => row ?? []);
       yield rows.filter((row) => matches(query, row) && !met.has(row.id) && met.add(row.id));
       if (end < 0 || query.visibility.length === 0) return;
       after = placed[end]?.position;
       limit = ROWS_AT_ONCE;
     }
   }
-}
-
-/** `endsRange` marks the last row of a range that may go on. */
-function withPositions(rows: Row[], order: Order, after: string | undefined, limit: number) {
-  let previous = after;
-  return rows.map((row, index) => {
-    const position = positionOf(row, order.byName);
-    if (previous !== undefined && !precedes(order, previous, position)) {
-      throw new Damage("a sorted set does not match the rows");
-    }
-    previous = position;
-    return { row, position, endsRange: index === limit - 1 };
-  });
 }

@@ -1,106 +1,177 @@
-import type { Found } from "../../apps/catalog/tier.ts";
+import type { DamagedRow, Found } from "../../apps/catalog/tier.ts";
 import { VersionList } from "../../apps/catalog/version-list.ts";
+import { DamagedApp } from "../../apps/model/errors.ts";
 import { isAppId } from "../../apps/model/lifecycle.ts";
-import type { Row } from "../../apps/model/row.ts";
-import type { Order } from "../../apps/query/order.ts";
-import type { AppVersion, VersionRef } from "../../apps/types.ts";
+import { type Row, versionSummaryOf } from "../../apps/model/row.ts";
+import { ownerOfKey } from "../../apps/model/scope.ts";
+import { type Order, positionOf } from "../../apps/query/order.ts";
+import type { AppVersion, VersionRef, VersionSummary } from "../../apps/types.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import type { StoredCode } from "../../loader/types.ts";
-import { Damage } from "../errors.ts";
-import { decodeBody, decodeCode, decodeRow, orderBoundAfter, refOfVersionMember } from "../format/apps.ts";
+import { Damage, ifSound } from "../errors.ts";
+import {
+  decodeBody,
+  decodeCode,
+  decodeRow,
+  decodeVersionRecord,
+  idOfOrderMember,
+  orderBoundAfter,
+  positionOfOrderMember,
+  refOfVersionMember,
+  versionPrefix,
+} from "../format/apps.ts";
 import { type AppKeys, appKeys } from "../format/keys.ts";
 import type { Connection } from "../transport/connection.ts";
+import { ORDER_KEYS, scopeIn, Tracer } from "./traces.ts";
 
 /** Keeps each script, and the decoding of its reply, to a few milliseconds. */
 export const ROWS_AT_ONCE = 200;
 /** A full page of bodies comes in one round trip. */
 const BODIES_AT_ONCE = 200;
+/** For those that are read for a few fields, and let go. */
+const PASSING_BODIES_AT_ONCE = 10;
 
 type Records = (Buffer | null)[];
+
+/** One member of an order. It has no row if that is damaged, or belongs elsewhere. */
+interface Placed {
+  position: string;
+  row: Row | undefined;
+  id: string;
+}
 
 /**
  * Reads the app registry's records from Redis and decodes them. It keeps nothing, and never asks for a
  * malformed id, which could name a key's placeholder.
  */
 export class Fetcher {
+  readonly tracer: Tracer;
   readonly #connection: Connection;
   readonly #keys: AppKeys;
+  /** As lua/includes/app-read.lua takes them. */
+  readonly #readKeys: string[];
 
   constructor(connection: Connection, namespace: string) {
     this.#connection = connection;
     this.#keys = appKeys(namespace);
+    this.#readKeys = [this.#keys.rows, this.#keys.versionOrder, this.#keys.toSweep];
+    this.tracer = new Tracer(connection, this.#keys);
+  }
+
+  report(error: Error): void {
+    this.#connection.alerts.raise(error);
   }
 
   async findRow(id: string, withBody: boolean): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
-    const { rows, byName, bodies } = this.#keys;
-    const keys = withBody ? [rows, byName, bodies] : [rows, byName];
+    const keys = withBody ? [...this.#readKeys, this.#keys.bodies] : this.#readKeys;
     const { values } = await this.#connection.read<[Records, Buffer | null]>("get-rows", keys, [id]);
     const [[record], body] = values;
     if (!record) return { rows: [] };
-    const row = decodeRow(record, id);
-    return { rows: [row], latest: body ? decodeBody(body, row) : undefined };
+    const row = ifSound(() => decodeRow(record, id));
+    if (!row) return { rows: [], damaged: await this.damagedRows([id]) };
+    return { rows: [row], latest: body ? ifSound(() => decodeBody(body, row)) : undefined };
   }
 
-  /** Those that exist, in the order given. */
-  async rows(ids: readonly string[]): Promise<Row[]> {
-    const keys = [this.#keys.rows, this.#keys.byName];
-    const rows: Row[] = [];
+  /** Those that exist, in the order given: in slices, each as of its `tip`. */
+  async *rows(ids: readonly string[]) {
     for (const slice of slices(ids.filter(isAppId), ROWS_AT_ONCE)) {
-      const { values } = await this.#connection.read<[Records]>("get-rows", keys, slice);
-      for (const [index, record] of values[0].entries())
-        if (record) rows.push(decodeRow(record, slice[index]));
+      const { tip, values } = await this.#connection.read<[Records]>("get-rows", this.#readKeys, slice);
+      const rows: Row[] = [];
+      const unreadable: string[] = [];
+      for (const [index, id] of slice.entries()) {
+        const record = values[0][index];
+        const row = record && ifSound(() => decodeRow(record, id));
+        if (row) rows.push(row);
+        else if (record) unreadable.push(id);
+      }
+      yield { tip, rows, unreadable };
     }
-    return rows;
   }
 
-  /** Up to `limit` rows of each scope that follow `after` in `order`, all as of `tip`. */
+  /** Reports these apps, and finds out who may know of them. */
+  async damagedRows(ids: readonly string[]): Promise<DamagedRow[]> {
+    if (ids.length === 0) return [];
+    for (const id of ids) this.report(new DamagedApp(id));
+    const traces = await this.tracer.read(ORDER_KEYS, ids.length === 1 ? ids[0] : undefined);
+    return ids.map((id) => ({ id, owner: ownerOfKey(scopeIn(traces.get(id))) }));
+  }
+
+  /** Up to `limit` members of each scope that follow `after` in `order`, all as of `tip`. */
   async ranges(scopes: readonly string[], order: Order, after: string | undefined, limit: number) {
-    const { rows, byName, byRecency } = this.#keys;
+    const key = order.byName ? this.#keys.byName : this.#keys.byRecency;
     const start = after === undefined ? "" : orderBoundAfter(order, after);
-    const { tip, values } = await this.#connection.read<[Buffer, ...Records[]]>(
+    const { tip, values } = await this.#connection.read<[number, number, ...[Buffer[], Records][]]>(
       "get-range",
-      [rows, order.byName ? byName : byRecency],
+      [...this.#readKeys, key],
       [order.descending ? "1" : "", start, String(limit), ...scopes],
     );
-    const [apps, ...records] = values;
-    const ranges = records.map((range) => range.map((record) => decodeRow(record)));
-    return { tip, apps: Number(String(apps)), ranges };
+    const [apps, memberCount, ...found] = values;
+    // An order holds each app twice.
+    if (memberCount !== 2 * apps)
+      this.report(new Damage("an app has lost its row, or its place in an order"));
+    const ranges = found.map(([members, records]) =>
+      members.map((member, index) => this.#place(member, records[index] ?? null, order)),
+    );
+    return { tip, apps, ranges };
   }
 
   /** The app's current row, with all its versions or just `only`. */
   async findVersions(id: string, only = ""): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
-    const { rows, byName, versions, versionOrder } = this.#keys;
-    const keys = [rows, byName, versions, versionOrder];
+    const keys = [...this.#readKeys, this.#keys.versions];
     const [record, members] = (await this.#connection.read("get-versions", keys, [id, only])).values;
     if (!record) return { rows: [] };
     // Only the whole list, checked against the row, shows that a version is absent rather than lost.
-    if (!members) return this.findVersions(id);
-    const row = decodeRow(record, id);
-    const lines = members.toString("latin1").split("\n");
+    if (only && !members) return this.findVersions(id);
+    const row = ifSound(() => decodeRow(record, id));
+    const lines = members?.toString("latin1").split("\n") ?? [];
     const refs = lines.map((member) => refOfVersionMember(id, member));
-    const hasLatest = refs.some(({ version, writeId }) => version === row.version && writeId === row.writeId);
-    if (!only && !(hasLatest && refs.length === row.versionCount)) {
-      throw new Damage(`the versions of ${id} do not match its row`);
-    }
-    return { rows: [row], versions: new VersionList(row, refs) };
+    const hasLatest = refs.some(
+      ({ version, writeId }) => version === row?.version && writeId === row.writeId,
+    );
+    return row && (only || (hasLatest && refs.length === row.versionCount))
+      ? { rows: [row], versions: new VersionList(row, refs) }
+      : { rows: [], damaged: await this.damagedRows([id]) };
   }
 
-  /** `onBody` sees each body as soon as it is decoded. */
+  /** By write id. A version that is gone or damaged is left out. */
+  async versionSummaries(row: Row, refs: readonly VersionRef[]): Promise<Map<string, VersionSummary>> {
+    const summaries = new Map<string, VersionSummary>();
+    const prefix = versionPrefix(row.id, row.registeredAtUs);
+    for (const slice of slices(refs, ROWS_AT_ONCE)) {
+      for (const record of await this.#fields(
+        "versions",
+        slice.map(({ version }) => prefix + version),
+      )) {
+        const stored = ifSound(() => decodeVersionRecord(record));
+        if (stored?.summary) summaries.set(stored.writeId, stored.summary);
+      }
+    }
+    // The records of format 1 have none.
+    const lacking = refs.filter(({ writeId }) => !summaries.has(writeId));
+    for (const slice of slices(lacking, PASSING_BODIES_AT_ONCE)) {
+      await this.bodies(slice, ({ writeId }, body) =>
+        summaries.set(writeId, structuredClone(versionSummaryOf(body))),
+      );
+    }
+    return summaries;
+  }
+
+  /** `undefined` for one that is gone or damaged. `onBody` sees each as soon as it is decoded. */
   async bodies(
     refs: readonly VersionRef[],
     onBody?: (ref: VersionRef, body: AppVersion) => void,
   ): Promise<(AppVersion | undefined)[]> {
     const bodies: (AppVersion | undefined)[] = [];
     for (const slice of slices(refs, BODIES_AT_ONCE)) {
-      const writeIds = slice.map(({ writeId }) => writeId);
-      const records = await this.#connection.command((client) =>
-        client.hmgetBuffer(this.#keys.bodies, ...writeIds),
+      const records = await this.#fields(
+        "bodies",
+        slice.map(({ writeId }) => writeId),
       );
       await forEachPaced(slice.entries(), ([index, ref]) => {
         const record = records[index];
-        const body = record ? decodeBody(record, ref) : undefined;
+        const body = record ? ifSound(() => decodeBody(record, ref)) : undefined;
         if (body) onBody?.(ref, body);
         bodies.push(body);
       });
@@ -109,10 +180,25 @@ export class Fetcher {
   }
 
   async code(ref: VersionRef): Promise<StoredCode | undefined> {
-    const record = await this.#connection.command((client) =>
-      client.hgetBuffer(this.#keys.code, ref.writeId),
-    );
-    return record ? decodeCode(record, ref) : undefined;
+    const [record] = await this.#fields("code", [ref.writeId]);
+    const code = record ? ifSound(() => decodeCode(record, ref)) : undefined;
+    if (!record || code) return code;
+    const damage = new DamagedApp(ref.id, ref.version);
+    this.report(damage);
+    throw damage;
+  }
+
+  #fields(name: keyof AppKeys, fields: string[]): Promise<Records> {
+    return this.#connection.command((client) => client.hmgetBuffer(this.#keys[name], ...fields));
+  }
+
+  #place(member: Buffer, record: Buffer | null, { byName }: Order): Placed {
+    const position = positionOfOrderMember(member, byName);
+    const row = ifSound(() => decodeRow(record));
+    if (row && positionOf(row, byName) === position) return { position, row, id: row.id };
+    const id = idOfOrderMember(member.toString());
+    this.report(new DamagedApp(id));
+    return { position, row: undefined, id };
   }
 }
 

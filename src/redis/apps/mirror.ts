@@ -10,7 +10,6 @@ import type { AppVersion, VersionRef } from "../../apps/types.ts";
 import { deepFreeze } from "../../core/json.ts";
 import { memoryOf } from "../../core/memory.ts";
 import { forEachPaced } from "../../core/pacer.ts";
-import { Damage } from "../errors.ts";
 import { decodeChange } from "../format/apps.ts";
 import type { LogPoint, LogRecord } from "../format/log.ts";
 import { ChangeLog } from "../log/change-log.ts";
@@ -79,6 +78,14 @@ export class AppMirror implements Backend, Mirror {
     return this.#fetcher.code(ref);
   }
 
+  versionSummaries(row: Row, refs: readonly VersionRef[]) {
+    return this.#fetcher.versionSummaries(row, refs);
+  }
+
+  report(damage: Error): void {
+    this.#fetcher.report(damage);
+  }
+
   watch(viewer: Viewer, signal: AbortSignal | undefined) {
     const sinceUs = watchStartUs(this.#connection);
     // The watcher skips changes from before its call, so reads after the call must not lack them.
@@ -109,25 +116,47 @@ export class AppMirror implements Backend, Mirror {
    */
   async build(log: ChangeLog): Promise<LogPoint> {
     const catalog = new LocalCatalog(this.#maxBytes);
+    const fetcher = this.#fetcher;
+    /** Those without a sound row at their place. A change to one settles it. */
+    const suspects = new Set<string>();
     const apply = (records: LogRecord[]) => {
-      for (const change of records.map(decodeChange)) catalog.apply(change);
+      for (const change of records.map(decodeChange)) {
+        catalog.apply(change);
+        suspects.delete(change.id);
+      }
     };
     let point: LogPoint | undefined;
-    for (let after: string | undefined; ; ) {
-      const slice = await this.#fetcher.ranges([UNSCOPED_KEY], NAME_ORDER, after, ROWS_AT_ONCE);
-      point = point ? await log.replay(point, apply, slice.tip) : slice.tip;
-      const rows = slice.ranges.flat();
+    const takeIn = async (tip: LogPoint, rows: Row[]) => {
+      point = point ? await log.replay(point, apply, tip) : tip;
       await forEachPaced(rows, (row) => catalog.set(row.id, row));
-      const last = rows.at(-1)?.namePosition;
-      if (rows.length === ROWS_AT_ONCE && (last as string) > (after ?? "")) {
-        after = last;
-        continue;
-      }
-      if (catalog.stats().apps !== slice.apps) throw new Damage("the name order does not match the rows");
-      this.#catalog = catalog;
-      this.#feed.reset();
-      return point;
+    };
+
+    for (let after: string | undefined; ; ) {
+      const { tip, apps, ranges } = await fetcher.ranges([UNSCOPED_KEY], NAME_ORDER, after, ROWS_AT_ONCE);
+      const members = ranges.flat();
+      await takeIn(
+        tip,
+        members.flatMap(({ row }) => row ?? []),
+      );
+      for (const { id, row } of members) if (!row) suspects.add(id);
+      after = members[ROWS_AT_ONCE - 1]?.position;
+      if (after !== undefined) continue;
+      // A row may also have lost its place.
+      if (catalog.stats().apps === apps) break;
+      for await (const [id] of fetcher.tracer.scan("rows"))
+        if (catalog.findRow(id).rows.length === 0) suspects.add(id);
+      break;
     }
+    const ids = [...suspects];
+    suspects.clear();
+    for await (const { tip, rows, unreadable } of fetcher.rows(ids)) {
+      await takeIn(tip, rows);
+      for (const id of unreadable) suspects.add(id);
+    }
+    for (const app of await fetcher.damagedRows([...suspects])) catalog.markDamaged(app);
+    this.#catalog = catalog;
+    this.#feed.reset();
+    return point as LogPoint;
   }
 
   async #fetchVersions(id: string): Promise<Found> {

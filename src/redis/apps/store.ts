@@ -1,17 +1,21 @@
-import type { AppWriter, Backend } from "../../apps/catalog/backend.ts";
+import type { Backend } from "../../apps/catalog/backend.ts";
 import { CatalogStore } from "../../apps/catalog/store.ts";
-import { appKeys } from "../format/keys.ts";
-import { parseStoreOptions, type RedisStoreOptions } from "../options.ts";
+import { appKeys, typedAppKeys } from "../format/keys.ts";
+import { parseStoreOptions, type RedisStoreOptions, type StoreSettings } from "../options.ts";
+import { Inspection, type RepairOptions, type RepairResult } from "../repair.ts";
 import { Connection } from "../transport/connection.ts";
 import { inspectServer } from "../transport/server-checks.ts";
-import { WriteOnce } from "../transport/write-once.ts";
+import { type WriteObserver, WriteOnce } from "../transport/write-once.ts";
+import { Upkeep } from "../upkeep.ts";
 import { DirectBackend } from "./direct.ts";
+import { Fetcher } from "./fetcher.ts";
 import { AppMirror } from "./mirror.ts";
 import { RedisAppWriter } from "./writer.ts";
 
 /** The app registry's store on Redis. Stores that share a namespace are replicas of one registry. */
 export class RedisDataStore extends CatalogStore {
-  readonly #verify: () => Promise<string[]>;
+  readonly #inspection: Inspection;
+  readonly #upkeep: Upkeep;
 
   /** Resolves once the server is checked and, unless `cache` is false, the mirror is built. */
   static async connect(options: RedisStoreOptions = {}): Promise<RedisDataStore> {
@@ -20,29 +24,59 @@ export class RedisDataStore extends CatalogStore {
     const mirror = settings.cached ? new AppMirror(connection, settings) : undefined;
     const backend = mirror ?? new DirectBackend(connection, settings);
     try {
-      const minReplicas = await inspectServer(connection, settings);
+      await inspectServer(connection);
       await mirror?.follower.start();
-      const keys = Object.values(appKeys(settings.namespace));
-      const writer = new RedisAppWriter(
-        new WriteOnce(connection, keys, minReplicas, mirror?.follower),
-        backend,
-      );
-      // Imported on first use, since few replicas ever verify.
-      const verify = async () => (await import("./verify.ts")).verifyApps(connection, settings.namespace);
-      return new RedisDataStore(backend, writer, verify);
+      return new RedisDataStore(connection, settings, backend, mirror?.follower);
     } catch (error) {
       backend.close();
       throw error;
     }
   }
 
-  private constructor(backend: Backend, writer: AppWriter, verify: () => Promise<string[]>) {
-    super(backend, writer);
-    this.#verify = verify;
+  private constructor(
+    connection: Connection,
+    settings: StoreSettings,
+    backend: Backend,
+    observer?: WriteObserver,
+  ) {
+    const writes = new WriteOnce(
+      connection,
+      Object.values(appKeys(settings.namespace)),
+      settings.minReplicas,
+      observer,
+    );
+    const upkeep = new Upkeep(connection, typedAppKeys(settings.namespace), writes);
+    const fetcher = new Fetcher(connection, settings.namespace);
+    super(backend, new RedisAppWriter(writes, backend, fetcher), (write) => upkeep.keepOpenFor(write));
+    // Imported on first use, since few replicas ever verify.
+    const audit = async () => (await import("./audit.ts")).auditApps(connection, fetcher, writes);
+    this.#inspection = new Inspection(connection, typedAppKeys(settings.namespace), audit);
+    this.#upkeep = upkeep;
   }
 
   /** Checks every record, digest, latest pointer and sorted set. Gives one line for each problem. */
   verify(): Promise<string[]> {
-    return this.#verify();
+    return this.#inspection.verify();
+  }
+
+  /** Rebuilds what can be derived, drops what cannot, and ends the outage of a vanished registry. */
+  repair(options?: RepairOptions): Promise<RepairResult> {
+    return this.#inspection.repair(options);
+  }
+
+  /** Moves a registry that 0.1.0 wrote to format 2, which 0.1.0 refuses. Gives false if there was nothing to do. */
+  migrate(): Promise<boolean> {
+    return this.#upkeep.migrate();
+  }
+
+  /** How many Redis replicas writes wait for. A `count` resets it, though not to fewer than are there. */
+  replicas(count?: number): Promise<number> {
+    return this.#upkeep.replicas(count);
+  }
+
+  /** Lets the writes under way finish first. */
+  override async close(): Promise<void> {
+    await this.#upkeep.drain();
+    await super.close();
   }
 }

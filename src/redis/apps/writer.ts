@@ -1,19 +1,25 @@
 import type { AppWriter, Backend, NewVersion } from "../../apps/catalog/backend.ts";
 import { lostBody } from "../../apps/catalog/cold.ts";
-import type { Refusal } from "../../apps/model/errors.ts";
+import { DamagedApp, type Refusal } from "../../apps/model/errors.ts";
 import { classification, isAppId, type OverlayChanges } from "../../apps/model/lifecycle.ts";
+import { ownerKey, writeRefusal } from "../../apps/model/scope.ts";
 import { randomId } from "../../core/random-id.ts";
-import { encodeCode, encodeVersionRecord } from "../format/apps.ts";
+import { encodeCode, encodeVersionRecord, splitVersionPrefix } from "../format/apps.ts";
 import { encode } from "../format/codec.ts";
 import type { Argument, ScriptName } from "../transport/scripts.ts";
 import type { WriteOnce } from "../transport/write-once.ts";
+import type { Fetcher } from "./fetcher.ts";
+import { Mending } from "./mending.ts";
+import { scopeIn, TRACED_KEYS } from "./traces.ts";
 
 /** Runs the app registry's write scripts. */
 export class RedisAppWriter implements AppWriter {
   readonly #writes: WriteOnce;
   readonly #backend: Backend;
+  readonly #fetcher: Fetcher;
 
-  constructor(writes: WriteOnce, backend: Backend) {
+  constructor(writes: WriteOnce, backend: Backend, fetcher: Fetcher) {
+    this.#fetcher = fetcher;
     this.#writes = writes;
     this.#backend = backend;
   }
@@ -26,13 +32,14 @@ export class RedisAppWriter implements AppWriter {
     // The version that made this a no-op may be removed before its body is read. Then the write is due after all.
     for (let gone: string | undefined; ; ) {
       const { status, values } = await this.#write("put-version", args);
+      if (status === "damaged") return this.#refuseDamaged(id, scope, "id_taken");
       if (status === "ok") return { latestAdvanced: values[0] === "1" };
       if (status !== "exists") return status as Refusal;
 
       const ref = { id, version, writeId: values[0] as string };
       const [existing] = await this.#backend.bodies([ref]);
       if (existing) return { existing, latestAdvanced: false };
-      if (ref.writeId === gone) throw lostBody(ref);
+      if (ref.writeId === gone) throw lostBody(this.#backend, ref);
       gone = ref.writeId;
     }
   }
@@ -48,24 +55,55 @@ export class RedisAppWriter implements AppWriter {
   }
 
   async remove(id: string, writer: string, version: string | undefined) {
-    const outcome = await this.#change("remove", id, writer, [version ?? ""]);
+    const outcome = await this.#change("remove", id, writer, [version ?? ""]).catch((error) =>
+      error instanceof DamagedApp && version === undefined
+        ? this.#removeDamaged(id, writer)
+        : Promise.reject(error),
+    );
     if (typeof outcome === "string") return outcome;
     const [removed, more] = outcome;
     if (more) await this.#sweep();
     return Number(removed);
   }
 
+  /** Without trusting its row. Gives what lua/remove.lua would. */
+  async #removeDamaged(id: string, writer: string): Promise<Refusal | string[]> {
+    const traces = (await this.#fetcher.tracer.read(TRACED_KEYS, id)).get(id);
+    if (!traces) return "unknown_app";
+    const scope = scopeIn(traces);
+    const refusal = writeRefusal(writer, scope);
+    if (refusal) return refusal;
+    const mending = new Mending(id, traces);
+    for (const member of traces.versionOrder.keys())
+      mending.add("toSweep", splitVersionPrefix(member).prefix);
+    const removed = [String(traces.versionOrder.size), "1"];
+    return (await mending.write(this.#writes, scope, "removed"))
+      ? removed
+      : this.#change("remove", id, writer, [""]);
+  }
+
+  /** Only its owner learns that an app is damaged. */
+  async #refuseDamaged(id: string, writer: string, refusal?: Refusal): Promise<Refusal> {
+    const [app] = await this.#fetcher.damagedRows([id]);
+    const usual = writeRefusal(writer, ownerKey(app?.owner));
+    if (usual) return refusal ?? usual;
+    throw new DamagedApp(id);
+  }
+
   /** The removal has landed whatever happens here, and the next one takes up what this leaves. */
   async #sweep(): Promise<void> {
     try {
       while ((await this.#write("sweep", [])).values[0]);
-    } catch {}
+    } catch (error) {
+      this.#fetcher.report(error as Error);
+    }
   }
 
   /** A malformed id could name a key's placeholder. */
   async #change(script: ScriptName, id: string, writer: string, args: string[]): Promise<Refusal | string[]> {
     if (!isAppId(id)) return "unknown_app";
     const { status, values } = await this.#write(script, [id, writer, ...args]);
+    if (status === "damaged") return this.#refuseDamaged(id, writer);
     return status === "ok" ? values : (status as Refusal);
   }
 

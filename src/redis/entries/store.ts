@@ -1,4 +1,4 @@
-import { messageOf, quote } from "../../core/errors.ts";
+import { quote } from "../../core/errors.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import {
   type Commit,
@@ -8,17 +8,26 @@ import {
   type StoredRecord,
 } from "../../entries/history/store.ts";
 import { toEntryError } from "../../entries/model/errors.ts";
-import { Damage } from "../errors.ts";
+import { Damage, ifSound } from "../errors.ts";
 import { decode, encode } from "../format/codec.ts";
 import { entryRecordsKey } from "../format/keys.ts";
 import type { LogPoint, LogRecord } from "../format/log.ts";
 import { ChangeLog } from "../log/change-log.ts";
 import { Follower, type Mirror } from "../log/follower.ts";
 import { parseStoreOptions, type RedisStoreOptions, type StoreSettings } from "../options.ts";
+import { type Finding, Inspection, type RepairOptions, type RepairResult } from "../repair.ts";
 import { Connection } from "../transport/connection.ts";
 import type { Argument } from "../transport/scripts.ts";
 import { inspectServer } from "../transport/server-checks.ts";
 import { WriteOnce } from "../transport/write-once.ts";
+import { Upkeep } from "../upkeep.ts";
+
+interface Fields {
+  fields: (Buffer | null)[];
+  tip: LogPoint;
+}
+
+const HEAD_FIELDS = ["head", "stamp"];
 
 /**
  * Keeps an entry registry's history in Redis. It mirrors only the head: each log record is a whole
@@ -29,6 +38,8 @@ export class RedisEntryStore implements EntryStore {
   readonly #connection: Connection;
   readonly #follower: Follower;
   readonly #writes: WriteOnce;
+  readonly #upkeep: Upkeep;
+  readonly #inspection: Inspection;
   readonly #keys: [records: string];
   readonly #listeners: (() => Promise<void>)[] = [];
 
@@ -36,10 +47,11 @@ export class RedisEntryStore implements EntryStore {
   static async connect(options: RedisStoreOptions = {}): Promise<RedisEntryStore> {
     let connection: Connection | undefined;
     try {
-      const settings = parseStoreOptions(options);
+      const settings = parseStoreOptions(options, toEntryError);
       connection = new Connection(settings, "entries");
-      const store = new RedisEntryStore(connection, settings, await inspectServer(connection, settings));
-      await store.#follower.start();
+      await inspectServer(connection);
+      const store = new RedisEntryStore(connection, settings);
+      if (settings.cached) await store.#follower.start();
       return store;
     } catch (error) {
       connection?.close();
@@ -47,12 +59,9 @@ export class RedisEntryStore implements EntryStore {
     }
   }
 
-  private constructor(connection: Connection, settings: StoreSettings, minReplicas: number) {
+  private constructor(connection: Connection, settings: StoreSettings) {
     const headOnly: Mirror = {
-      apply: (records) => {
-        const [head = Buffer.alloc(0)] = (records.at(-1) as LogRecord).values;
-        this.#moveTo(decode(head, "the change log's last record"));
-      },
+      apply: (records) => this.#moveTo(headOf(records.at(-1) as LogRecord)),
       build: async () => {
         const { head, tip } = await this.#readHead();
         this.#moveTo(head);
@@ -62,7 +71,10 @@ export class RedisEntryStore implements EntryStore {
     this.#connection = connection;
     this.#keys = [entryRecordsKey(settings.namespace)];
     this.#follower = new Follower(new ChangeLog(connection), headOnly, settings);
-    this.#writes = new WriteOnce(connection, this.#keys, minReplicas, this.#follower);
+    this.#writes = new WriteOnce(connection, this.#keys, settings.minReplicas, this.#follower);
+    const typedKeys = [[this.#keys[0], "hash"]] as const;
+    this.#upkeep = new Upkeep(connection, typedKeys, this.#writes);
+    this.#inspection = new Inspection(connection, typedKeys, () => this.#examine());
   }
 
   leasedHead(): Head | undefined {
@@ -78,10 +90,8 @@ export class RedisEntryStore implements EntryStore {
     this.#listeners.push(listener);
   }
 
-  async commit({ expectedStamp, head, records, addsNoEntries }: Commit): Promise<boolean> {
-    const args: Argument[] = [expectedStamp, head.stamp, encode(head), addsNoEntries ? "1" : ""];
-    await forEachPaced(records, (record) => args.push(record.name, encode(record)));
-    const reply = await this.#writes.run("entries-commit", args).catch(rethrow);
+  async commit({ expectedStamp, ...commit }: Commit): Promise<boolean> {
+    const reply = await this.#send(expectedStamp, commit).catch(rethrow);
     if (reply.status === "ok") return true;
     // A head that the log says has not moved would otherwise be a retryable conflict for ever.
     const unmoved = reply.tip.hash === this.#follower.point.hash && this.#head.stamp === expectedStamp;
@@ -101,6 +111,7 @@ export class RedisEntryStore implements EntryStore {
       for (const field of fields)
         records.push(field ? decodeRecord(field, names[records.length]) : undefined);
     } catch (error) {
+      if (error instanceof Damage) this.#connection.alerts.raise(error);
       // A caller may read ahead of what it needs, so damage is an error only in the first record.
       if (records.length === 0) rethrow(error);
     }
@@ -108,21 +119,65 @@ export class RedisEntryStore implements EntryStore {
   }
 
   /** Reads the whole history, and gives one line for each record that is damaged or missing. */
-  async verify(): Promise<string[]> {
-    let head: Head;
-    try {
-      ({ head } = await this.#readHead());
-    } catch (error) {
-      return toEntryError(error).code === "INTERNAL" ? [messageOf(error)] : rethrow(error);
-    }
-    // Imported on first use, so that a replica of the app registry alone never loads the entry model.
-    return (await import("../../entries/history/verify.ts")).verifyHistory(this, head);
+  verify(): Promise<string[]> {
+    return this.#inspection.verify().catch(rethrow);
   }
 
-  /** Afterwards nothing keeps the process alive. A host's own `client` is left open. */
+  /** As `RedisDataStore.repair`. */
+  repair(options?: RepairOptions): Promise<RepairResult> {
+    return this.#inspection.repair(options).catch(rethrow);
+  }
+
+  /** As `RedisDataStore.migrate`. */
+  migrate(): Promise<boolean> {
+    return this.#upkeep.migrate().catch(rethrow);
+  }
+
+  /** As `RedisDataStore.replicas`. */
+  replicas(count?: number): Promise<number> {
+    return this.#upkeep.replicas(count).catch(rethrow);
+  }
+
+  keepOpenFor<T>(write: () => Promise<T>): Promise<T> {
+    return this.#upkeep.keepOpenFor(write, toEntryError);
+  }
+
+  /** Lets the writes under way finish. Afterwards nothing keeps the process alive. A host's own `client` is left open. */
   async close(): Promise<void> {
+    await this.#upkeep.drain();
     this.#follower.close();
     this.#connection.close();
+  }
+
+  async #send(expectedStamp: Argument, { head, records, addsNoEntries }: Omit<Commit, "expectedStamp">) {
+    const args: Argument[] = [expectedStamp, head.stamp, encode(head), addsNoEntries ? "1" : ""];
+    await forEachPaced(records, (record) => args.push(record.name, encode(record)));
+    return this.#writes.run("entries-commit", args);
+  }
+
+  async #examine(): Promise<Finding[]> {
+    // Imported on first use, so that a replica of the app registry alone never loads the entry model.
+    const [{ verifyHistory }, { salvageHistory }] = await Promise.all([
+      import("../../entries/history/verify.ts"),
+      import("../../entries/history/salvage.ts"),
+    ]);
+    const found = await this.#readFields(HEAD_FIELDS);
+    const stored = ifSound(() => headIn(found));
+    const head = stored ?? (await this.#loggedHead(found.tip));
+    const problems = head ? await verifyHistory(this, head) : [];
+    if (!stored) problems.unshift('The entry records "head" and "stamp" are missing, damaged or at odds.');
+    if (problems.length === 0) return [];
+    const { losses, prepare } = await salvageHistory(this, head);
+    // The stamp goes back as bytes, which a damaged one need not survive as text.
+    const mend = async () => (await this.#send(found.fields[1] ?? "", await prepare())).status === "ok";
+    return [{ problems, losses, mend }];
+  }
+
+  async #loggedHead({ hash }: LogPoint): Promise<Head | undefined> {
+    for await (const record of new ChangeLog(this.#connection).all()) {
+      if (record.hash === hash) return ifSound(() => headOf(record));
+    }
+    return undefined;
   }
 
   #moveTo(head: Head): void {
@@ -132,19 +187,26 @@ export class RedisEntryStore implements EntryStore {
   }
 
   async #readHead(): Promise<{ head: Head; tip: LogPoint }> {
-    const { fields, tip } = await this.#readFields(["head", "stamp"]);
-    const [record, stamp] = fields;
-    if (tip.revision === 0 && !record && !stamp) return { head: EMPTY_HEAD, tip };
-    if (!record) throw new Damage('the entry record "head" is missing');
-    const head = decode<Head>(record, 'the entry record "head"');
-    if (head.stamp !== stamp?.toString()) throw new Damage('the entry records "head" and "stamp" disagree');
-    return { head, tip };
+    const found = await this.#readFields(HEAD_FIELDS);
+    return { head: headIn(found), tip: found.tip };
   }
 
-  async #readFields(names: readonly string[]): Promise<{ fields: (Buffer | null)[]; tip: LogPoint }> {
+  async #readFields(names: readonly string[]): Promise<Fields> {
     const reply = await this.#connection.read<[(Buffer | null)[]]>("entries-read", this.#keys, names);
     return { fields: reply.values[0], tip: reply.tip };
   }
+}
+
+function headOf({ values: [head = Buffer.alloc(0)] }: LogRecord): Head {
+  return decode(head, "the change log's last record");
+}
+
+function headIn({ fields: [record, stamp], tip }: Fields): Head {
+  if (tip.revision === 0 && !record && !stamp) return EMPTY_HEAD;
+  if (!record) throw new Damage('the entry record "head" is missing');
+  const head = decode<Head>(record, 'the entry record "head"');
+  if (head.stamp !== stamp?.toString()) throw new Damage('the entry records "head" and "stamp" disagree');
+  return head;
 }
 
 function decodeRecord(field: Buffer, name: string | undefined): StoredRecord {

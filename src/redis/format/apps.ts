@@ -1,12 +1,12 @@
 // The app registry's records and sorted-set members. lua/includes/app-format.lua states the same for Lua.
 import type { Change } from "../../apps/catalog/change-feed.ts";
 import { classification, OVERLAY_FIELDS } from "../../apps/model/lifecycle.ts";
-import { bytesOf } from "../../apps/model/position.ts";
+import { bytesOf, positionOfHex } from "../../apps/model/position.ts";
 import { headerOf, makeRow, type Row, type VersionHeader } from "../../apps/model/row.ts";
 import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import { precedenceKey } from "../../apps/model/semver.ts";
 import type { Order } from "../../apps/query/order.ts";
-import type { AppVersion, ChangeType, VersionRef } from "../../apps/types.ts";
+import type { AppVersion, ChangeType, VersionRef, VersionSummary } from "../../apps/types.ts";
 import { sha1 } from "../../core/hash.ts";
 import { deepFreeze } from "../../core/json.ts";
 import type { StoredCode } from "../../loader/types.ts";
@@ -26,7 +26,8 @@ const NEWLINE = 10;
 const SUMMARY_FIELDS = ["name", "displayName", "description", "categories", "interfaces"] as const;
 type HeaderValue = [string, string, string, string[], string[], string, string, string];
 
-export type VersionRecord = VersionHeader & { id: string; digest: string };
+/** One of format 1 has no summary. */
+type VersionRecord = VersionHeader & { id: string; digest: string; summary: VersionSummary | undefined };
 
 function checksumOf(record: Buffer): string {
   return sha1(record.subarray(CHECKSUM_LENGTH)).slice(0, CHECKSUM_LENGTH);
@@ -38,7 +39,8 @@ export function encodeVersionRecord(body: AppVersion, writeId: string): Buffer {
     ...SUMMARY_FIELDS.map((field) => header[field]),
     ...OVERLAY_FIELDS.map((field) => claimed[field] ?? ""),
   ];
-  const lines = `${body.id}\n${body.digest}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
+  const origin = JSON.stringify([body.sourceRef, body.registeredAt]);
+  const lines = `${body.id}\n${body.digest}\t${origin}\n${version}\n${writeId}\n${precedenceKey(version)}\n${nameKey}\n`;
   const record = Buffer.concat([Buffer.alloc(CHECKSUM_LENGTH), Buffer.from(lines), encode(value)]);
   record.write(checksumOf(record), "latin1");
   return record;
@@ -59,9 +61,16 @@ function decodeWithHeader(record: Buffer | null, ownLines: number, what: string)
   return [lines, { version, writeId, nameKey, claimed: classification(...claims), ...summary }];
 }
 
-export function decodeVersionRecord(record: Buffer | null, what: string): VersionRecord {
-  const [[id = "", digest = ""], header] = decodeWithHeader(record, VERSION_RECORD_LINES, what);
-  return { ...header, id, digest };
+export function decodeVersionRecord(record: Buffer | null): VersionRecord {
+  const [[id = "", digestLine = ""], header] = decodeWithHeader(
+    record,
+    VERSION_RECORD_LINES,
+    "a version record",
+  );
+  const [digest = "", origin] = digestLine.split("\t");
+  const [sourceRef, registeredAt] = JSON.parse(origin ?? "[]");
+  const summary = origin ? { id, version: header.version, digest, sourceRef, registeredAt } : undefined;
+  return { ...header, id, digest, summary };
 }
 
 /** With `expectedId`, a sound row of another app counts as damage too. */
@@ -121,6 +130,17 @@ export function idOfOrderMember(member: string): string {
   return member.slice(member.lastIndexOf("\0") + 1);
 }
 
+export function scopeOfOrderMember(member: string): string {
+  return Buffer.from(member.split("\0", 1).join(), "latin1").toString();
+}
+
+/** A position by recency leaves the id out. */
+export function positionOfOrderMember(member: Buffer, byName: boolean): string {
+  const start = member.indexOf(0) + 1;
+  const end = byName ? -1 : member.indexOf(0, start);
+  return positionOfHex(`${member.toString("hex", start, end < 0 ? undefined : end)}00`);
+}
+
 /** Within a scope's range, what sorts between the member at a position or cursor and the next in `order`. */
 export function orderBoundAfter(order: Order, position: string): Buffer {
   const bytes = bytesOf(position);
@@ -140,9 +160,9 @@ export function versionMember(prefix: string, { version, writeId }: VersionRef):
 }
 
 /** Of a field of the version records, `rest` is the version. */
-export function splitVersionPrefix(fieldOrMember: string): { id: string; prefix: string; rest: string[] } {
+export function splitVersionPrefix(fieldOrMember: string) {
   const [id = "", registeredAtUs = "", ...rest] = fieldOrMember.split("\0");
-  return { id, prefix: versionPrefix(id, registeredAtUs), rest };
+  return { id, registeredAtUs, prefix: versionPrefix(id, registeredAtUs), rest };
 }
 
 export function refOfVersionMember(id: string, member: string): VersionRef {

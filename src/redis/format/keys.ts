@@ -39,6 +39,10 @@ export function appKeys(namespace: string): AppKeys {
   return Object.fromEntries(keys);
 }
 
+export function typedAppKeys(namespace: string): [key: string, type: string][] {
+  return Object.values(APP_KEYS).map(([name, type]) => [keyOf(namespace, "apps", name), type]);
+}
+
 export function entryRecordsKey(namespace: string): string {
   return keyOf(namespace, "entries", "records");
 }

@@ -8,13 +8,33 @@ export interface LogPoint {
   hash: string;
 }
 
-/** The log's newest point. */
+/** The log's newest point, with what the registry keeps beside it. Format 1 ends at `changedAtUs`. */
 export interface Tip extends LogPoint {
+  format: number;
   /** The time of the last change. Every later change has a later one, whatever the clock does. */
   changedAtUs: number;
+  /** The time of the first change; 0 for a registry that an operator has migrated or repaired. */
+  begunAtUs: number;
+  /** How many Redis replicas a write waits for. */
+  replicas: number;
+  /** When a write first found fewer; 0 once one has found them all. */
+  shortSinceUs: number;
 }
 
-export const EMPTY_TIP: Tip = { revision: 0, hash: "", changedAtUs: 0 };
+const FORMAT = 2;
+/** A registry has no tip until its first change. */
+export const NO_TIP: Tip = {
+  format: FORMAT,
+  revision: 0,
+  hash: "",
+  changedAtUs: 0,
+  begunAtUs: 0,
+  replicas: 0,
+  shortSinceUs: 0,
+};
+/** Stands in place of the tip of a registry that has vanished. */
+export const LOSS_MARKER = `${FORMAT} vanished`;
+export const MARKED_TIP: Tip = { ...NO_TIP };
 
 /** One change: the point that it led to, and the values that its script gave to `log_change`, in order. */
 export interface LogRecord extends LogPoint {
@@ -24,15 +44,28 @@ export interface LogRecord extends LogPoint {
 
 export type StreamEntry = [id: Buffer, fields: Buffer[]];
 
-/** A registry has no tip until its first write. */
 export function decodeTip(text: string | null | undefined): Tip {
-  if (text === null || text === undefined) return EMPTY_TIP;
-  const [, revision, hash, changedAtUs] = /^1 (\d+) ([\da-f]*) (\d+)$/.exec(text) ?? [];
-  if (hash !== undefined) return { revision: Number(revision), hash, changedAtUs: Number(changedAtUs) };
+  if (text === null || text === undefined) return NO_TIP;
+  if (text === LOSS_MARKER) return MARKED_TIP;
+  const fields = /^([12]) (\d+) ([\da-f]*) (\d+) (\d+) (\d+) (\d+)$/.exec(
+    text.startsWith("1 ") ? `${text} 0 0 0` : text,
+  );
+  if (fields) {
+    const [, format, revision, hash = "", changedAtUs, begunAtUs, replicas, shortSinceUs] = fields;
+    return {
+      format: Number(format),
+      revision: Number(revision),
+      hash,
+      changedAtUs: Number(changedAtUs),
+      begunAtUs: Number(begunAtUs),
+      replicas: Number(replicas),
+      shortSinceUs: Number(shortSinceUs),
+    };
+  }
   const format = Number(/^(\d+) /.exec(text)?.[1]);
-  if (!(format > 1)) throw new Damage('its key "head" cannot be read');
+  if (!(format > FORMAT)) throw new Damage('its key "head" cannot be read');
   throw storageError(
-    `This registry is in storage format ${format}, and this hotshelf reads format 1. Upgrade hotshelf`,
+    `This registry is in storage format ${format}, and this hotshelf reads formats 1 and ${FORMAT}. Upgrade hotshelf`,
   );
 }
 

@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
-import { isStorageError } from "../errors.ts";
+import { ifSound, isStorageError } from "../errors.ts";
 import {
   decodeLogRecord,
   decodeTip,
@@ -65,15 +65,31 @@ export class ChangeLog {
     return point;
   }
 
+  /** Every record that the log still holds and that is whole, oldest first. Not promised: that they follow on. */
+  async *all(): AsyncGenerator<LogRecord> {
+    const { log } = this.#connection.keys;
+    for (let start = "-"; ; ) {
+      const entries = await this.#connection.command((client) =>
+        client.xrangeBuffer(log, start, "+", "COUNT", RECORDS_AT_ONCE),
+      );
+      if (entries.length === 0) return;
+      yield* entries.flatMap((entry) => ifSound(() => decodeLogRecord(entry)) ?? []);
+      start = `(${entries.at(-1)?.[0]}`;
+    }
+  }
+
   /**
    * The tip in one plain command, at half the cost of a script. Only a primary answers GETEX.
-   * `undefined` if Redis refuses it, as it does for a user who may only read.
+   * `undefined` if Redis refuses it, as it does for a user who may only read, or has no change to show.
    */
   async peekTip(): Promise<LogPoint | undefined> {
     if (!this.#mayPeek) return undefined;
     try {
-      const { tip } = this.#connection.keys;
-      return decodeTip(await this.#connection.command((client) => client.getex(tip).catch(passRefusal)));
+      const key = this.#connection.keys.tip;
+      const tip = decodeTip(
+        await this.#connection.askPrimary((client) => client.getex(key).catch(passRefusal)),
+      );
+      return tip.revision > 0 ? tip : undefined;
     } catch (error) {
       if (!isStorageError(error)) throw error;
       this.#mayPeek = !/NOPERM|unknown command/.test(error.message);

@@ -1,7 +1,8 @@
 import { type Clock, systemClock } from "../../core/clock.ts";
-import type { RegistryError } from "../../core/errors.ts";
-import { isStorageError, unavailable } from "../errors.ts";
-import { EMPTY_TIP, type LogPoint, type LogRecord, type Tip } from "../format/log.ts";
+import { RegistryError } from "../../core/errors.ts";
+import type { Alerts } from "../alerts.ts";
+import { isStorageError, unavailable, Vanished } from "../errors.ts";
+import { type LogPoint, type LogRecord, NO_TIP, type Tip } from "../format/log.ts";
 import type { StoreSettings } from "../options.ts";
 import type { WriteObserver } from "../transport/write-once.ts";
 import { type ChangeLog, Diverged } from "./change-log.ts";
@@ -23,20 +24,25 @@ const OWN_WRITE_BATCH_MS = 5;
 /** With `staleIfErrorMs`, a sync that takes longer than this counts as an outage. */
 const OUTAGE_AFTER_MS = 200;
 const BUILD_ATTEMPTS = 5;
+/** Why syncs fail. The words of each failure vary with the attempt. */
+const OUTAGE = "outage";
+const REFUSAL = "refusal";
 
 /** Keeps a mirror within its staleness bound. Reads may use the mirror while `isCurrent()`, or after `catchUp`. */
 export class Follower implements WriteObserver {
   // Invariant: the mirror holds every record up to `point`. Not promised: that Redis holds no more.
-  point: LogPoint = EMPTY_TIP;
+  point: LogPoint = NO_TIP;
   readonly #log: ChangeLog;
   readonly #mirror: Mirror;
   readonly #clock: Clock;
+  readonly #alerts: Alerts;
   readonly #lease: Lease;
   readonly #syncs: SyncQueue;
   readonly #syncIntervalMs: number;
   #rebuilds = 0;
   #closed = false;
   #cancelPause: (() => void) | undefined;
+  #unbuilt = true;
   #diverged = false;
   /** Whether the next sync will probably find nothing, so that a look at the tip is worth trying first. */
   #quiet = false;
@@ -46,16 +52,18 @@ export class Follower implements WriteObserver {
     this.#log = log;
     this.#mirror = mirror;
     this.#clock = clock;
+    this.#alerts = settings.alerts;
     this.#lease = new Lease(settings, clock);
     const halfLeaseMs = Math.floor(settings.maxStalenessMs / 2) || MAX_SYNC_INTERVAL_MS;
     this.#syncIntervalMs = Math.min(Math.max(halfLeaseMs, MIN_SYNC_INTERVAL_MS), MAX_SYNC_INTERVAL_MS);
     const tooLate = () => unavailable(log.problem ?? "the mirror did not catch up with it in time");
-    this.#syncs = new SyncQueue(() => this.#sync(), settings.timeoutMs, tooLate, clock);
+    this.#syncs = new SyncQueue(() => this.#syncAloud(), settings.timeoutMs, tooLate, clock);
   }
 
-  /** Builds the mirror, however long that takes, and follows the log until `close`. */
+  /** Builds the mirror, however long that takes, and follows the log until `close`. Otherwise the first read does. */
   async start(): Promise<void> {
     await this.#build();
+    this.#unbuilt = false;
     await this.#sync();
     void this.#follow();
   }
@@ -63,6 +71,7 @@ export class Follower implements WriteObserver {
   /** Follows the log from `point` without a build, for state that needs none. */
   resume(point: LogPoint): void {
     this.point = point;
+    this.#unbuilt = false;
     void this.#follow();
   }
 
@@ -106,7 +115,24 @@ export class Follower implements WriteObserver {
     this.#syncs.close();
   }
 
+  async #syncAloud(): Promise<void> {
+    try {
+      await this.#sync();
+      this.#alerts.end(OUTAGE);
+      this.#alerts.end(REFUSAL);
+    } catch (error) {
+      // The connection has told of it.
+      if (error instanceof Vanished) this.doubt();
+      else if (!this.#closed) this.#alerts.raise(error as Error, isStorageError(error) ? REFUSAL : OUTAGE);
+      throw error;
+    }
+  }
+
   async #sync(): Promise<void> {
+    if (this.#unbuilt) {
+      await this.#build();
+      this.resume(this.point);
+    }
     const { point } = this;
     if (this.#quiet) {
       const sentAt = this.#clock.now();
@@ -119,6 +145,7 @@ export class Follower implements WriteObserver {
         builds++;
         this.#diverged = false;
         this.#rebuilds++;
+        void this.#alerts.tell(rebuilt());
       }
       const sentAt = this.#clock.now();
       try {
@@ -189,4 +216,11 @@ export class Follower implements WriteObserver {
 
 function unsettled(): RegistryError {
   return unavailable("its history kept changing while the mirror was being built");
+}
+
+function rebuilt(): RegistryError {
+  return new RegistryError(
+    "unavailable",
+    "The mirror had to be rebuilt, because the change log no longer leads on from it: Redis was restored, repaired or failed over, or this replica fell too far behind.",
+  );
 }

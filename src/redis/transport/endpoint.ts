@@ -3,9 +3,8 @@ import slotOf from "cluster-key-slot";
 import { type Cluster, type ClusterNode, Redis, type RedisOptions } from "ioredis";
 import { invalidQuery } from "../../core/errors.ts";
 import type { StoreSettings } from "../options.ts";
-
-/** Makes a new, not yet connected, client for the server that holds the registry. */
-export type Endpoint = (signal: AbortSignal) => Promise<Redis>;
+import type { Endpoint } from "./link.ts";
+import { Sentinels } from "./sentinels.ts";
 
 /** A client lives for one connection and never queues or resends: `Link` decides all of that. */
 function ownOptions(timeoutMs: number) {
@@ -27,23 +26,26 @@ function ownOptions(timeoutMs: number) {
     replyMapping: "legacy",
     stringNumbers: false,
     readOnly: false,
-    role: "master",
-    // Without the detector, a client can stay on a replaced primary for over ten seconds.
-    failoverDetector: true,
-    sentinelRetryStrategy: () => null,
-    sentinelCommandTimeout: Math.ceil(timeoutMs / 5),
   } satisfies RedisOptions;
 }
 
-export function endpointOf({ url, client, timeoutMs }: StoreSettings, key: string): Endpoint {
+/** How to reach the server that holds `key`. */
+export function routeOf(
+  { url, client, timeoutMs }: StoreSettings,
+  key: string,
+): { endpoint: Endpoint; sentinels?: Sentinels } {
   const own = ownOptions(timeoutMs);
+  // Leaves a call time for other nodes, and for its own work.
+  const lookupMs = Math.ceil(timeoutMs / 5);
   if (client === undefined) {
     const address = parseUrl(url ?? "redis://127.0.0.1:6379");
-    return async () => new Redis({ ...address, ...own });
+    return { endpoint: async () => new Redis({ ...address, ...own }) };
   }
-  if (isCluster(client)) return slotOwnerEndpoint(client, slotOf(key), own);
+  if (isCluster(client)) return { endpoint: slotOwnerEndpoint(client, slotOf(key), own, lookupMs) };
   const db = client.condition?.select ?? client.options.db;
-  return async () => client.duplicate({ ...own, db });
+  if (!client.options.sentinels) return { endpoint: async () => client.duplicate({ ...own, db }) };
+  const sentinels = new Sentinels(client, { ...own, db }, lookupMs);
+  return { endpoint: sentinels.endpoint, sentinels };
 }
 
 function isCluster(client: Redis | Cluster): client is Cluster {
@@ -51,7 +53,12 @@ function isCluster(client: Redis | Cluster): client is Cluster {
 }
 
 /** A registry lies in one slot, so Cluster is needed only to find its owner, and WAIT reaches the right node. */
-function slotOwnerEndpoint(template: Cluster, slot: number, own: ReturnType<typeof ownOptions>): Endpoint {
+function slotOwnerEndpoint(
+  template: Cluster,
+  slot: number,
+  own: ReturnType<typeof ownOptions>,
+  lookupMs: number,
+): Endpoint {
   let knownNodes: ClusterNode[] = [];
   let startsFromSeeds = true;
   return async (signal) => {
@@ -59,7 +66,7 @@ function slotOwnerEndpoint(template: Cluster, slot: number, own: ReturnType<type
       lazyConnect: true,
       clusterRetryStrategy: null,
       enableReadyCheck: false,
-      slotsRefreshTimeout: own.sentinelCommandTimeout,
+      slotsRefreshTimeout: lookupMs,
     });
     // Failed attempts take turns: the host's seed nodes may be dead, and all known ones may have moved.
     startsFromSeeds = !startsFromSeeds;

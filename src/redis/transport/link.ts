@@ -3,8 +3,10 @@ import type { Redis } from "ioredis";
 import { Alarm } from "../../core/alarm.ts";
 import { systemClock } from "../../core/clock.ts";
 import { closed, unavailable } from "../errors.ts";
-import type { Endpoint } from "./endpoint.ts";
 import { refusal, remedyFor, safeMessage } from "./failures.ts";
+
+/** Makes a new, not yet connected, client for the server that holds the registry. */
+export type Endpoint = (signal: AbortSignal) => Promise<Redis>;
 
 const { now } = systemClock;
 
@@ -36,6 +38,7 @@ class Session {
   readonly #ending = new AbortController();
   readonly #pending = new Set<Call>();
   readonly #alarm = new Alarm(systemClock, () => this.#judge());
+  /** It takes no more calls. */
   ended = false;
 
   constructor(endpoint: Endpoint, delayMs: number) {
@@ -53,7 +56,7 @@ class Session {
       (this.client ? command(this.client) : this.#ready.then(command)).then(
         (value) => {
           this.#heardAt = now();
-          this.#pending.delete(call);
+          this.#forget(call);
           resolve(value);
         },
         (error) => this.#fail(call, error),
@@ -69,8 +72,12 @@ class Session {
   }
 
   #fail(call: Call, reason: unknown): void {
-    this.#pending.delete(call);
+    this.#forget(call);
     call.reject(reason);
+  }
+
+  #forget(call: Call): void {
+    if (this.#pending.delete(call) && this.ended && this.#pending.size === 0) this.end(undefined);
   }
 
   #judge(): void {
@@ -141,6 +148,11 @@ export class Link {
       }
     }
     throw unavailable(problem ?? this.lastProblem ?? SILENT);
+  }
+
+  /** From within a call: the next one dials anew, and those under way keep their socket until they end. */
+  replaceSocket(client: Redis): void {
+    if (this.#session?.client === client) this.#session.ended = true;
   }
 
   close(): void {

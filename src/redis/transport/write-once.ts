@@ -2,13 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import { messageOf, RegistryError } from "../../core/errors.ts";
 import { randomId } from "../../core/random-id.ts";
-import { isStorageError, unavailable } from "../errors.ts";
-import type { Tip } from "../format/log.ts";
+import { closed, isStorageError, olderFormat, unavailable } from "../errors.ts";
+import { NO_TIP, type Tip } from "../format/log.ts";
 import type { Connection } from "./connection.ts";
 import { remedyFor } from "./failures.ts";
 import type { Link } from "./link.ts";
+import { ReplicaWait } from "./replica-wait.ts";
 import type { Argument, Reply, ScriptName } from "./scripts.ts";
-import { checkWriteAccess } from "./server-checks.ts";
+import { checkEvictionPolicy, checkWriteAccess } from "./server-checks.ts";
 
 /** Hears of each write before its caller does, so that the caller's next read can see it. */
 export interface WriteObserver {
@@ -19,87 +20,165 @@ export interface WriteObserver {
   onWriteFailed(): void;
 }
 
+/** The server's settings can change, and a failover can bring another's. */
+const RECHECK_AFTER_MS = 10_000;
+/** What the frame answers in place of running the script. */
+const NOT_RUN = ["other_format", "other_registry", "expired", "too_few"];
+
+interface Write {
+  readonly script: ScriptName;
+  readonly args: readonly Argument[];
+  readonly operationId: string;
+  readonly endsAt: number;
+  deadlineUs: number;
+  /** Those that Redis may have run, or may yet. */
+  sends: number;
+  /** What WAIT said, for a script that cannot count Redis replicas. */
+  confirmed?: number;
+}
+
 /** Runs scripts built on lua/includes/write.lua, each at most once however often it has to be sent. */
 export class WriteOnce {
   readonly #connection: Connection;
+  /** WAIT holds up its socket, so writes have one of their own. */
   readonly #link: Link;
   readonly #ownKeys: readonly string[];
-  readonly #minReplicas: number;
+  readonly #replicas: ReplicaWait;
   readonly #observer: WriteObserver | undefined;
-  #mayWrite = false;
+  readonly #running = new Map<Write, Promise<unknown>>();
+  #checking: Promise<unknown> | undefined;
+  #checkedAt: number | undefined;
+  #closed = false;
 
   /** `ownKeys` become KEYS[4…]. */
-  constructor(connection: Connection, ownKeys: string[], minReplicas: number, observer?: WriteObserver) {
+  constructor(
+    connection: Connection,
+    ownKeys: string[],
+    minReplicas: number | undefined,
+    observer?: WriteObserver,
+  ) {
     this.#connection = connection;
-    // WAIT holds up its socket, so writes that wait get one of their own.
-    this.#link = minReplicas > 0 ? connection.openLink() : connection.mainLink;
+    this.#link = connection.openLink();
     this.#ownKeys = [connection.keys.results, ...ownKeys];
-    this.#minReplicas = minReplicas;
+    this.#replicas = new ReplicaWait(connection, minReplicas);
     this.#observer = observer;
   }
 
   /** `args` become ARGV[3…]. After a failure the write may have landed, but cannot land later. */
   async run(script: ScriptName, args: readonly Argument[]): Promise<Reply<Buffer[]>> {
+    const endsAt = performance.now() + this.#connection.timeoutMs;
+    const write = { script, args, operationId: randomId(), endsAt, deadlineUs: 0, sends: 0 };
     this.#observer?.onWriting();
     try {
-      const reply = await this.#sendUntilAnswered(script, args);
+      const settling = this.#settle(write);
+      this.#running.set(write, settling);
+      const reply = await settling;
       this.#observer?.onWritten(reply.tip);
       return reply;
     } catch (error) {
-      this.#observer?.onWriteFailed();
+      if (write.sends > 0) this.#observer?.onWriteFailed();
       throw error;
+    } finally {
+      this.#running.delete(write);
     }
   }
 
-  async #sendUntilAnswered(script: ScriptName, args: readonly Argument[]): Promise<Reply<Buffer[]>> {
-    const connection = this.#connection;
-    const endsAt = performance.now() + connection.timeoutMs;
-    if (!this.#mayWrite) await checkWriteAccess(connection, this.#minReplicas > 0);
-    this.#mayWrite = true;
-    const operationId = randomId();
-    /** Those that Redis may have run, or may yet. */
-    let sends = 0;
+  /** Starts no more writes. Resolves once none of those that were sent can land any more. */
+  close(): Promise<unknown> {
+    this.#closed = true;
+    return Promise.allSettled([...this.#running].map(([{ sends }, settling]) => sends > 0 && settling));
+  }
+
+  async #settle(write: Write): Promise<Reply<Buffer[]>> {
+    const leftMs = () => Math.max(0, write.endsAt - performance.now());
     try {
-      // An expiry with time left means that Redis's clock was not where we thought; its reply corrects that.
-      while (sends <= 1 && performance.now() < endsAt) {
-        const deadlineUs = String(Math.floor(endsAt * 1000 + connection.clockOffsetUs));
-        sends = 0;
-        const reply = await this.#link.call(async (client) => {
-          sends++;
-          const answer = await connection
-            .run(client, script, this.#ownKeys, [operationId, deadlineUs, ...args])
-            .catch((error) => {
-              if (remedyFor(error) !== "reconnect") sends--;
-              throw error;
-            });
-          if (this.#minReplicas > 0) await this.#awaitReplicas(client, endsAt);
-          return answer;
-        }, endsAt - performance.now());
-        if (reply.status !== "expired") return reply;
-      }
-      throw unavailable("the write reached it after its deadline");
+      if (this.#checkedAt === undefined) await this.#checkServer();
+      else if (performance.now() - this.#checkedAt > RECHECK_AFTER_MS) this.#checkServer().catch(() => {});
+      return await this.#link.call((client) => this.#sendUntilConfirmed(client, write), leftMs());
     } catch (failure) {
-      let error = failure;
-      if (sends > 0 && isStorageError(failure)) {
-        // The refusal does not speak for an earlier send, which can land until the deadline.
-        await sleep(Math.max(0, endsAt - performance.now()) + 1);
-        error = unavailable(`it did not confirm the write (${messageOf(failure.cause ?? failure)})`);
+      if (write.sends === 0) throw failure;
+      // The failure does not speak for an earlier send, which can land until the deadline.
+      await sleep(leftMs() + 1);
+      const { message, cause } = isStorageError(failure)
+        ? unavailable(`it did not confirm the write (${messageOf(failure.cause ?? failure)})`)
+        : (failure as Error);
+      throw new RegistryError("unavailable", `${message} The write may have landed, but cannot land later.`, {
+        cause,
+      });
+    }
+  }
+
+  /** A plain `Error` makes the link dial again, which may lead to a new primary, and call this once more. */
+  async #sendUntilConfirmed(client: Redis, write: Write): Promise<Reply<Buffer[]>> {
+    const replicas = this.#replicas;
+    while (performance.now() < write.endsAt) {
+      const wasDue = replicas.isDueToFall(this.#connection.tip);
+      const reply = await this.#send(client, write, wasDue);
+      const { status, tip } = reply;
+      const live = reply.values.shift() as unknown as number | null;
+      if (status === "other_format") throw olderFormat();
+      // Otherwise Redis's clock was not where we thought, and the reply has corrected that.
+      if (status === "expired" && write.sends > 0) break;
+      if (status === "too_few" && (wasDue || !replicas.isDueToFall(tip))) {
+        const shortage = replicas.describeShortage(live as number, Number(String(reply.values[0])));
+        if (write.sends > 0) throw new Error(shortage);
+        this.#link.replaceSocket(client);
+        throw unavailable(`${shortage}. Nothing was written`);
       }
-      if (error instanceof RegistryError && error.retryable) {
-        error.message += " The write may have landed, but cannot land later.";
+      if (NOT_RUN.includes(status)) continue;
+      if (tip === NO_TIP) {
+        if (--write.sends === 0) return reply;
+        throw new Error("it refused the write, and has no registry in which to remember that");
       }
+      const needed = replicas.needed(tip);
+      write.confirmed = await replicas.confirm(client, needed, write.endsAt, live === null);
+      if (write.confirmed < needed) throw new Error(replicas.describeShortage(write.confirmed, needed));
+      if (live !== null || !replicas.isNews(write.confirmed, tip)) return reply;
+    }
+    throw unavailable("the write reached it after its deadline");
+  }
+
+  async #send(client: Redis, write: Write, isDueToFall: boolean): Promise<Reply<Buffer[]>> {
+    const connection = this.#connection;
+    const { tip, proof, sentinels } = connection;
+    if (proof) await proof.require(client);
+    // A primary that is cut off is short of Redis replicas for ever, and must not go on with fewer.
+    const falls = isDueToFall && (await sentinels?.name(client)) !== false;
+    if (this.#closed && write.sends === 0) throw closed();
+    if (write.sends++ === 0) write.deadlineUs = Math.floor(write.endsAt * 1000 + connection.clockOffsetUs);
+    const terms = [
+      write.deadlineUs,
+      tip === NO_TIP ? "" : tip.begunAtUs,
+      this.#replicas.minReplicas,
+      write.confirmed ?? (tip === NO_TIP && connection.hasMetReplica ? 1 : ""),
+      falls ? tip.shortSinceUs : "",
+    ];
+    try {
+      const args = [write.operationId, terms.join(" "), ...write.args];
+      const reply = await connection.run(client, write.script, this.#ownKeys, args);
+      if (NOT_RUN.includes(reply.status)) write.sends--;
+      return reply;
+    } catch (error) {
+      if (remedyFor(error) !== "reconnect") write.sends--;
       throw error;
     }
   }
 
-  /** A client lives for one socket, so this speaks for the write that was just sent on it. */
-  async #awaitReplicas(client: Redis, endsAt: number): Promise<void> {
-    const leftMs = Math.min(endsAt - performance.now(), this.#connection.timeoutMs / 4);
-    const confirmed = await client.wait(this.#minReplicas, Math.max(1, Math.floor(leftMs)));
-    if (confirmed < this.#minReplicas) {
-      throw new Error(
-        `${confirmed} of the ${this.#minReplicas} Redis replicas required (minReplicas) confirmed the write`,
-      );
-    }
+  /** Writes wait for it until it has passed. From then on it is repeated beside them. */
+  #checkServer(): Promise<unknown> {
+    const connection = this.#connection;
+    this.#checking ??= Promise.all([
+      checkEvictionPolicy(connection),
+      checkWriteAccess(connection, this.#replicas.minReplicas),
+    ])
+      .then(
+        () => (this.#checkedAt = performance.now()),
+        (error) => {
+          this.#checkedAt = undefined;
+          throw error;
+        },
+      )
+      .finally(() => (this.#checking = undefined));
+    return this.#checking;
   }
 }

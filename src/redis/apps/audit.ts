@@ -1,0 +1,91 @@
+import type { Row } from "../../apps/model/row.ts";
+import { ascending } from "../../core/compare.ts";
+import { quote } from "../../core/errors.ts";
+import { ifSound, unavailable } from "../errors.ts";
+import { decodeChange, decodeRow } from "../format/apps.ts";
+import type { LogPoint } from "../format/log.ts";
+import { ChangeLog, Diverged } from "../log/change-log.ts";
+import type { Finding } from "../repair.ts";
+import type { Connection } from "../transport/connection.ts";
+import type { WriteOnce } from "../transport/write-once.ts";
+import { AppExam } from "./exam.ts";
+import type { Fetcher } from "./fetcher.ts";
+import { Mending } from "./mending.ts";
+import { noTraces, TRACED_KEYS } from "./traces.ts";
+
+const APPS_AT_ONCE = 16;
+
+/** Reads every record of an app registry and finds what is wrong. It writes nothing, and runs beside writers. */
+export async function auditApps(
+  connection: Connection,
+  fetcher: Fetcher,
+  writes: WriteOnce,
+): Promise<Finding[]> {
+  const { tip } = await connection.read("inspect", [], []);
+  const log = new ChangeLog(connection);
+  const toSweep = new Set<string>();
+  for await (const [prefix] of fetcher.tracer.scan("toSweep")) toSweep.add(prefix);
+  const apps = [...(await fetcher.tracer.read(TRACED_KEYS))];
+  const hasBadRow = apps.some(([id, { rows }]) => !ifSound(() => decodeRow(rows.get(id) ?? null, id)));
+  const loggedRows = hasBadRow ? await lastLoggedRows(log) : new Map<string, Row | undefined>();
+
+  const writeIds = new Set<string>();
+  const findings = new Map<string, Finding>();
+  const examineNext = async () => {
+    for (let app = apps.pop(); app; app = apps.pop()) {
+      const [id, traces] = app;
+      const finding = await new AppExam(id, traces, { fetcher, writes, toSweep, loggedRows, writeIds }).run();
+      if (finding.problems.length > 0) findings.set(id, finding);
+    }
+  };
+  await Promise.all(Array.from({ length: APPS_AT_ONCE }, examineNext));
+  const strays = await findStrays(fetcher, writes, writeIds);
+
+  // An app that changed meanwhile was seen half before and half after, so nothing can be said of it.
+  const changed = await idsChangedSince(log, tip);
+  const certain = [...findings].filter(([id]) => !changed.has(id)).sort(([a], [b]) => ascending(a, b));
+  return [...certain.map(([, finding]) => finding), ...(changed.size === 0 ? strays : [])];
+}
+
+/** Each log record repeats its app's row, or tells that the app is gone. */
+async function lastLoggedRows(log: ChangeLog): Promise<Map<string, Row | undefined>> {
+  const rows = new Map<string, Row | undefined>();
+  for await (const record of log.all()) {
+    const id = String(record.values[1]);
+    const change = ifSound(() => decodeChange(record));
+    if (change) rows.set(id, change.row);
+    else rows.delete(id);
+  }
+  return rows;
+}
+
+async function findStrays(fetcher: Fetcher, writes: WriteOnce, writeIds: Set<string>): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const key of ["bodies", "code"] as const) {
+    for await (const [writeId] of fetcher.tracer.scan(key)) {
+      if (writeIds.has(writeId)) continue;
+      const mending = new Mending("", noTraces());
+      mending.delete(key, writeId);
+      findings.push({
+        problems: [`The key ${quote(key)} holds ${quote(writeId)}, of no version.`],
+        losses: [`The record ${quote(writeId)} of ${quote(key)}, which no version leads to.`],
+        mend: () => mending.write(writes, "", ""),
+      });
+    }
+  }
+  return findings;
+}
+
+async function idsChangedSince(log: ChangeLog, point: LogPoint): Promise<Set<string>> {
+  const changed = new Set<string>();
+  try {
+    await log.replay(point, (records) => {
+      for (const record of records) changed.add(decodeChange(record).id);
+    });
+  } catch (error) {
+    throw error instanceof Diverged
+      ? unavailable("the registry changed too much while it was verified")
+      : error;
+  }
+  return changed;
+}
