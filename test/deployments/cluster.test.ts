@@ -111,5 +111,5 @@ it("Cluster: a store finds the new primary when the only node that it was given 
   await primary.kill();
   await until("the Redis replica is promoted", () => isPrimary(standby));
   await expect.poll(() => latestOf(store, FRESH)).toBe("1.0.0");
-  expect(await refused("unavailable", put(store, APP, "2.0.0"))).toContain("minReplicas");
+  expect(await refused("unavailable", put(store, APP, "2.0.0"))).toContain("hotshelf replicas 0");
 }, 120_000);

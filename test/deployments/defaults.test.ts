@@ -1,4 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { createRegistry } from "../../src/index.ts";
 import {
   APP,
   FRESH,
@@ -10,6 +11,7 @@ import {
   putVersions,
   refused,
 } from "../../src/testing/fixtures.ts";
+import { writeApp } from "../apps/support/folders.ts";
 import { ask } from "../faults/pair.ts";
 import {
   createEntry,
@@ -18,7 +20,6 @@ import {
   openApps,
   openEntries,
   proxyTo,
-  replicated,
   server,
 } from "./support.ts";
 
@@ -34,34 +35,19 @@ it("a policy that can evict the registry is refused by name, and the others are 
   expect(await ask(redis, "INFO", "keyspace")).toContain("expires=0");
 });
 
-describe("minReplicas", () => {
-  it.each(["+info", "-info"])(
-    "by default a write needs the Redis replica that was there (%s)",
-    async (rule) => {
-      const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
-      onTestFinished(() => warn.mockRestore());
-      const { primary, standbys } = await replicated();
-      await ask(primary, "ACL", "SETUSER", "default", rule);
-      await ask(primary, "SET", "not yet acknowledged by the Redis replica", "");
-      const options = { url: primary.url, timeoutMs: 1000 };
-      const [store, entries] = [await openApps(options), await openEntries(options)];
-      const careless = await openApps({ ...options, minReplicas: 0 });
-      await put(store, APP);
-      expect(await ask(standbys[0], "HEXISTS", "hotshelf:{hotshelf}:apps:rows", APP)).toBe(1);
+it("an evicting policy is refused where only a plain INFO tells it, and also once it is set later", async () => {
+  const redis = await server(["--maxmemory-policy", "allkeys-lru"]);
+  const proxy = await proxyTo(redis);
+  proxy.rewrite("redis.pcall('INFO'", "redis.pcall('NONE'");
+  expect(await refused("storage_error", openApps({ url: proxy.url }))).toContain("allkeys-lru");
 
-      await standbys[0].kill();
-      const messages = await Promise.all([
-        refused("unavailable", put(store, APP, "2.0.0")),
-        refused("UNAVAILABLE", createEntry(entries, "app:one")),
-      ]);
-      for (const message of messages) expect(message).toMatch(/minReplicas.*may have landed/);
-      expect(await latestOf(store)).toBe("2.0.0");
-      await put(careless, OTHER);
-
-      await standbys[0].restart();
-      await expect.poll(() => put(store, APP, "3.0.0")).toBeDefined();
-    },
-  );
+  await ask(redis, "CONFIG", "SET", "maxmemory-policy", "noeviction");
+  const store = await openApps({ url: redis.url });
+  await put(store, APP);
+  await ask(redis, "CONFIG", "SET", "maxmemory-policy", "allkeys-lfu");
+  const later = vi.spyOn(performance, "now").mockImplementation(() => process.uptime() * 1000 + 11_000);
+  onTestFinished(() => later.mockRestore());
+  await expect.poll(() => put(store, APP).catch((error) => error.message)).toContain("allkeys-lfu");
 });
 
 it("atomic: a full server refuses new data whole, and still serves reads and removals", async () => {
@@ -126,6 +112,22 @@ describe("staleIfErrorMs", () => {
       refused("unavailable", latestOf(store, FRESH)),
       refused("UNAVAILABLE", entries.snapshot()),
     ]);
+  });
+
+  it("serves a load by range, and every other read that was warm", async () => {
+    const proxy = await proxyTo(await server());
+    const store = await openApps({ url: proxy.url, cache: { maxStalenessMs: 50, staleIfErrorMs: 60_000 } });
+    const registry = createRegistry({ store });
+    for (const version of ["1.0.0", "2.0.0"]) await registry.register(writeApp({ version }));
+    const readAll = () =>
+      Promise.all([
+        ...["^1.0.0", "1.0.0", "*", undefined].map((version) => registry.load(APP, { version })),
+        ...[registry.resolve(APP, "<2"), registry.listVersions(APP), registry.listVersionSummaries(APP)],
+      ]);
+    const warm = await readAll();
+    proxy.refuse();
+    await outwait(50);
+    expect(await readAll()).toEqual(warm);
   });
 
   it("goes on serving after a write has failed", async () => {

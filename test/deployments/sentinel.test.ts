@@ -1,40 +1,76 @@
 import { expect, it, onTestFinished } from "vitest";
-import { until } from "../faults/fleet.ts";
-import { ask, untilReplicated } from "../faults/pair.ts";
-import { startRedis } from "../support/index.ts";
-import { client, expectBothRegistriesWork, expectGuaranteesHold, replicated } from "./support.ts";
+import { APP, FRESH, latestOf, outwait, put, refused } from "../../src/testing/fixtures.ts";
+import { ask } from "../faults/pair.ts";
+import { SentinelSet } from "../faults/sentinel-set.ts";
+import { ageShortage, client, expectBothRegistriesWork, expectGuaranteesHold, openApps } from "./support.ts";
 
-const NAME = "registry";
-
-async function startSentinel(primary) {
-  const config = `sentinel monitor ${NAME} 127.0.0.1 ${primary.port} 2
-sentinel down-after-milliseconds ${NAME} 1000
-sentinel failover-timeout ${NAME} 3000
-`;
-  const sentinel = await startRedis({ config, args: ["--sentinel"] });
-  onTestFinished(sentinel.stop);
-  await until("the sentinel knows the others", async () =>
-    /slaves=2,sentinels=3/.test(await ask(sentinel, "INFO", "sentinel")),
-  );
-  return sentinel;
+async function startSet() {
+  const set = new SentinelSet();
+  onTestFinished(() => set.stop());
+  return set.start();
 }
 
-it("Sentinel: no acknowledged write is lost when the primary and a sentinel die under load", async () => {
-  const { primary, standbys } = await replicated(2);
-  const sentinels = await Promise.all([1, 2, 3].map(() => startSentinel(primary)));
-  const sentinel = { name: NAME, sentinels: sentinels.map(({ port }) => ({ host: "127.0.0.1", port })) };
-  await expectBothRegistriesWork({ client: client(sentinel), namespace: "quiet" });
+const through = (options) => ({
+  client: client({ ...options, lazyConnect: true }),
+  timeoutMs: 1000,
+  onError() {},
+});
 
-  await expectGuaranteesHold({ sentinel }, async (fleet) => {
+it("Sentinel: no acknowledged write is lost when the primary and a sentinel die under load", async () => {
+  const set = await startSet();
+  await expectBothRegistriesWork({ client: client(set.client()), namespace: "quiet" });
+
+  await expectGuaranteesHold({ sentinel: set.client() }, async (fleet) => {
+    const old = await set.primary();
     await fleet.rewind({ kind: "failover" }, async () => {
-      await fleet.recovered();
-      await primary.kill();
+      await old.kill();
+      await ageShortage(await set.untilReplaced(old), "apps", "entries");
       await fleet.recovered();
     });
-    const [, port] = await ask(sentinels[1], "SENTINEL", "GET-MASTER-ADDR-BY-NAME", NAME);
-    const promoted = standbys.find((each) => each.port === Number(port));
-    await untilReplicated(promoted);
-    await sentinels[0].kill();
-    expect(await ask(promoted, "CLIENT", "KILL", "TYPE", "normal")).toBeGreaterThan(0);
+    await set.sentinels[0].kill();
+    expect(await ask(await set.primary(), "CLIENT", "KILL", "TYPE", "normal")).toBeGreaterThan(0);
   });
+}, 120_000);
+
+it("Sentinel: reads outlast the loss of the sentinels or of the Redis replicas, but not of both", async () => {
+  const set = await startSet();
+  const [primary, ...standbys] = set.nodes;
+  const stores = [
+    await openApps(through(set.client(true))),
+    await openApps({ ...through(set.client(true)), cache: false }),
+  ];
+  await put(stores[0], APP);
+  const readAll = async () => {
+    await outwait(500);
+    return Promise.all(stores.map((store) => latestOf(store, FRESH).catch((error) => error.code)));
+  };
+
+  for (const { front } of set.sentinels) front.refuse();
+  await ask(primary, "CLIENT", "KILL", "TYPE", "normal");
+  expect(await readAll()).toEqual(["1.0.0", "1.0.0"]);
+  await put(stores[0], APP, "2.0.0");
+
+  await standbys[0].kill();
+  expect(await readAll()).toEqual(["unavailable", "unavailable"]);
+  set.sentinels[0].front.heal();
+  expect(await readAll()).toEqual(["unavailable", "unavailable"]);
+  set.sentinels[1].front.heal();
+  await standbys[1].kill();
+  expect(await readAll()).toEqual(["2.0.0", "2.0.0"]);
+}, 120_000);
+
+it("Sentinel: the one sentinel that a host lists is not believed once it has lost the others", async () => {
+  const set = await startSet();
+  const { name, sentinels } = set.client();
+  const store = await openApps(through({ name, sentinels: [sentinels[0]] }));
+  await put(store, APP);
+  await set.nodes[1].kill();
+  await outwait(500);
+  expect(await latestOf(store, FRESH)).toBe("1.0.0");
+  expect(await refused("unavailable", put(store, APP, "2.0.0"))).toContain("Nothing was written");
+
+  await Promise.all(set.sentinels.slice(1).map((each) => each.kill()));
+  await expect.poll(() => latestOf(store, FRESH).catch((error) => error.message)).toContain("most sentinels");
+  await ageShortage(set.nodes[0], "apps");
+  await refused("unavailable", put(store, APP, "2.0.0"));
 }, 120_000);

@@ -6,7 +6,7 @@ import { createEntryRegistry } from "../../src/entries/index.ts";
 import { RedisDataStore, RedisEntryStore } from "../../src/redis/index.ts";
 import { APP, FRESH, latestOf, listed, OTHER, put, putVersions } from "../../src/testing/fixtures.ts";
 import { check } from "../faults/check.ts";
-import { Fleet } from "../faults/fleet.ts";
+import { Fleet, until } from "../faults/fleet.ts";
 import { ask, QUICK_SYNC, untilReplicated } from "../faults/pair.ts";
 import { repositoryRoot, startProxy, startRedis } from "../support/index.ts";
 
@@ -62,10 +62,24 @@ export async function openApps(options) {
   return store;
 }
 
-export async function openEntries(options) {
+export async function openEntryStore(options) {
   const store = await RedisEntryStore.connect(options);
   onTestFinished(() => store.close());
-  return createEntryRegistry({ store });
+  return store;
+}
+
+export async function openEntries(options) {
+  return createEntryRegistry({ store: await openEntryStore(options) });
+}
+
+/** Waits until a write has found too few Redis replicas, and dates that back by 30 s. */
+export async function ageShortage(redis, ...registries) {
+  const script = `local rest, since = redis.call("GET", KEYS[1]):match("^(.* )(%d+)$")
+    return since ~= "0" and redis.call("SET", KEYS[1], rest .. string.format("%d", since - 30e6))`;
+  for (const registry of registries)
+    await until("a write is short", () =>
+      ask(redis, "EVAL", script, 1, `hotshelf:{hotshelf}:${registry}:head`),
+    );
 }
 
 export async function createEntry(entries, id, data = {}) {

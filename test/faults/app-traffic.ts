@@ -14,10 +14,11 @@ const ownerOf = (id) => id.split(".")[1];
 const successorKey = (id) => `${id} successor`;
 
 /** The app registry's reads and writes. Each key's value is an app's latest version, or its successor. */
-export async function appTraffic({ name, slot, options, boundMs, random }) {
-  const [store, uncached] = await Promise.all(
-    [options.cache, false].map((cache) => RedisDataStore.connect({ ...options, cache })),
-  );
+export async function appTraffic({ name, slot, connect, boundMs, random }) {
+  const [store, uncached] = await Promise.all([
+    connect(RedisDataStore),
+    connect(RedisDataStore, { cache: false }),
+  ]);
   const registry = createRegistry({ store });
   const record = recorder(`${name} apps`);
   const caller = TENANTS[slot % TENANTS.length];

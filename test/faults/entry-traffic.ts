@@ -1,5 +1,6 @@
 import { createEntryRegistry } from "../../src/entries/index.ts";
 import { RedisEntryStore } from "../../src/redis/index.ts";
+import { until } from "./fleet.ts";
 import { now } from "./history.ts";
 import { hashOf, recorder, scribbleOn } from "./recorder.ts";
 
@@ -8,17 +9,21 @@ const NAMES = ["a", "b", "c"];
 const DURABLE = { ".ns": "g*" };
 
 /** The entry registry's reads and writes. A key is a namespace whose three entries always change together. */
-export async function entryTraffic({ name, slot, options, boundMs, random }) {
-  const store = await RedisEntryStore.connect(options);
+export async function entryTraffic({ name, slot, connect, boundMs, random }) {
+  const store = await connect(RedisEntryStore);
   const record = recorder(`${name} entries`);
   // A full server may refuse a checkpoint, which is a write that changes no key.
   const onError = (error) => record({ name: "background", writes: {} }, () => Promise.reject(error));
   const registry = createEntryRegistry({ store, onError });
   // No other replica may ever show this entry.
-  await (await registry.overlay(name))
-    .changes()
-    .create({ id: `local:${name}`, kind: "local" })
-    .apply();
+  const addOwn = async () =>
+    (await registry.overlay(name))
+      .changes()
+      .create({ id: `local:${name}`, kind: "local" })
+      .apply();
+  await until("the overlay is written", () =>
+    addOwn().catch((error) => !error.retryable && Promise.reject(error)),
+  );
 
   function observe(groups, entries, names = NAMES) {
     const parts = groups.map((group) =>

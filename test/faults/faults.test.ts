@@ -1,11 +1,14 @@
 import { expect, it } from "vitest";
 import { check } from "./check.ts";
-import { FAULTS } from "./faults.ts";
-import { runFaults } from "./run.ts";
+import { KINDS, runFaults } from "./run.ts";
 
-it("both registries keep the eight guarantees through one fault of each kind", async () => {
-  const history = await runFaults({ seed: 1, operations: 2000, faults: Object.keys(FAULTS).length });
-  expect(check(history).slice(0, 5)).toEqual([]);
-  const writes = history.operations.filter((operation) => operation.writes);
-  expect(writes.map(({ outcome }) => outcome)).toEqual(expect.arrayContaining(["ok", "refused", "unknown"]));
-}, 180_000);
+it.each(Object.entries(KINDS))(
+  "%s: both registries keep the eight guarantees through one fault of each kind",
+  async (_, kinds) => {
+    const history = await runFaults({ seed: 1, operations: 1000, faults: kinds.length, kinds });
+    expect(check(history).slice(0, 5)).toEqual([]);
+    const outcomes = history.operations.filter(({ writes }) => writes).map(({ outcome }) => outcome);
+    expect(outcomes).toEqual(expect.arrayContaining(["ok", "refused", "unwritten", "unknown"]));
+  },
+  180_000,
+);

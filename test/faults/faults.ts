@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { FaultProxy } from "../support/index.ts";
 import { type Fleet, TIMEOUT_MS } from "./fleet.ts";
 import { now } from "./history.ts";
-import { ask, type Pair } from "./pair.ts";
+import { ask, asOperator, type Pair } from "./pair.ts";
 
 interface Scene {
   fleet: Fleet;
@@ -74,7 +74,26 @@ export const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
     }
     proxies[slot].heal();
   },
-  flush: ({ fleet, pair }) => fleet.rewind({ kind: "flush" }, () => ask(pair.primary, "FLUSHALL")),
+  // Nothing is gone, to the checker, until the repair.
+  flush: async ({ fleet, pair, durationMs }) => {
+    await ask(pair.primary, "FLUSHALL");
+    await sleep(durationMs);
+    await fleet.rewind({ kind: "flush" }, () => asOperator(pair.primary, (store) => store.repair()));
+  },
+  "empty restart": ({ fleet, pair, slot }) =>
+    pair.withoutData(async () => {
+      await sleep(500);
+      await fleet.killAndRestart(slot);
+      await sleep(TIMEOUT_MS);
+    }),
+  "close under load": async ({ fleet, proxies, slot }) => {
+    proxies[slot].holdRequests();
+    await sleep(100);
+    const restarted = fleet.closeAndRestart(slot);
+    await sleep(200);
+    proxies[slot].heal();
+    await restarted;
+  },
   "restore of an older dump": async ({ fleet, pair, durationMs, dumpFile }) => {
     const start = now();
     await pair.dump(dumpFile);
@@ -88,11 +107,19 @@ export const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
     await sleep(durationMs);
     await ask(pair.primary, "CONFIG", "SET", "maxmemory", 0);
   },
-  failover: async ({ fleet, pair, proxies, durationMs }) => {
-    const redirect = (port: number) => {
-      for (const proxy of proxies) proxy.redirect(port);
-    };
-    await fleet.rewind({ kind: "failover" }, () => pair.failOver(durationMs, redirect));
-    await pair.replicate();
+  failover: failOver,
+  "Redis replica that comes and goes": async (scene) => {
+    const { fleet, pair, slot } = scene;
+    await pair.withoutStandby(() => fleet.killAndRestart(slot));
+    await fleet.recovered();
+    await failOver(scene);
   },
 };
+
+async function failOver({ fleet, pair, proxies, durationMs }: Scene) {
+  const redirect = (port: number) => {
+    for (const proxy of proxies) proxy.redirect(port);
+  };
+  await fleet.rewind({ kind: "failover" }, () => pair.failOver(durationMs, redirect));
+  await pair.replicate();
+}

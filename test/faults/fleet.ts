@@ -21,6 +21,7 @@ interface Replica {
   stderr?: string;
   /** By store, the start of the last write that Redis answered. */
   answered: Map<string, number>;
+  dialled?: boolean;
   stopped?: boolean;
   states?: string[][];
 }
@@ -49,11 +50,22 @@ export class Fleet {
     this.#replicas[slot].process.child.kill(signal);
   }
 
-  async killAndRestart(slot: number): Promise<void> {
-    const { child, exited } = this.#replicas[slot].process;
-    child.kill("SIGKILL");
-    await exited;
+  killAndRestart(slot: number): Promise<void> {
+    this.#replicas[slot].process.child.kill("SIGKILL");
+    return this.#restart(slot);
+  }
+
+  closeAndRestart(slot: number): Promise<void> {
+    this.#replicas[slot].process.child.stdin.end("close\n");
+    return this.#restart(slot);
+  }
+
+  /** Resolves once the new process has connected, or has been refused. */
+  async #restart(slot: number): Promise<void> {
+    const { stderr } = await this.#replicas[slot].process.exited;
+    if (stderr) throw new Error(`A replica ended with:\n${stderr}`);
     this.#start(slot);
+    await this.#untilAll("it has tried to connect", ({ dialled }) => dialled);
   }
 
   /** Records that Redis goes back at some moment during `fault`. */
@@ -64,10 +76,10 @@ export class Fleet {
   }
 
   /** Resolves once Redis has answered a new write of every replica, to each registry. */
-  recovered(): Promise<void> {
+  recovered(slots = [...CACHES.keys()]): Promise<void> {
     const since = now();
-    return this.#untilAll("writes work", ({ answered }) => {
-      return answered.size === 2 && Math.min(...answered.values()) > since;
+    return this.#untilAll("writes work", ({ answered }, slot) => {
+      return !slots.includes(slot) || (answered.size === 2 && Math.min(...answered.values()) > since);
     });
   }
 
@@ -88,7 +100,7 @@ export class Fleet {
     for (const { process } of this.#replicas) process.child.kill("SIGKILL");
   }
 
-  #untilAll(what: string, holds: (replica: Replica) => unknown): Promise<void> {
+  #untilAll(what: string, holds: (replica: Replica, slot: number) => unknown): Promise<void> {
     return until(what, () => {
       const crashed = this.#replicas.find(({ stderr }) => stderr);
       if (crashed) throw new Error(`A replica ended with:\n${crashed.stderr}`);
@@ -121,7 +133,7 @@ export class Fleet {
       else {
         unfinished.delete(id);
         this.history.operations.push(message);
-        if (message.writes && message.outcome !== "unknown")
+        if (message.writes && !["unknown", "unwritten"].includes(message.outcome))
           replica.answered.set(message.store, message.start);
       }
     }

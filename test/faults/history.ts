@@ -11,8 +11,11 @@ export interface Operation {
   store: string;
   start: number;
   end: number;
-  /** `unknown`: Redis was unavailable, so a write may have landed before `end`. `failed`: an error that no fault excuses. */
-  outcome: "ok" | "refused" | "full" | "unknown" | "failed";
+  /**
+   * `unwritten`: the store was unavailable, and said that nothing was written. `unknown`: it did not, so a write
+   * may have landed before `end`. `failed`: an error that no fault excuses.
+   */
+  outcome: "ok" | "refused" | "full" | "unwritten" | "unknown" | "failed";
   error?: string;
   writes?: Values;
   /** A write of a new version said that it was already there. */

@@ -1,7 +1,8 @@
-import { copyFile, readdir, rm } from "node:fs/promises";
+import { copyFile, mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Redis } from "ioredis";
+import { RedisDataStore, RedisEntryStore } from "../../src/redis/index.ts";
 import { type FaultProxy, type RedisServer, startProxy, startRedis } from "../support/index.ts";
 import { until } from "./fleet.ts";
 
@@ -12,6 +13,14 @@ const DURABLE = [...QUICK_SYNC, "--appendonly", "yes", "--appendfsync", "always"
 export async function ask({ port }: { port: number }, ...command: [string, ...(string | number)[]]) {
   const redis = new Redis({ port, host: "127.0.0.1", retryStrategy: null }).on("error", () => {});
   return redis.call(...command).finally(() => redis.disconnect());
+}
+
+/** Uses a store of each registry, as the command would. */
+export async function asOperator({ url }: RedisServer, use: (store) => Promise<unknown>): Promise<void> {
+  for (const Store of [RedisDataStore, RedisEntryStore]) {
+    const store = await Store.connect({ url, cache: false, onError() {} });
+    await use(store).finally(() => store.close());
+  }
 }
 
 export function untilReplicated(primary: RedisServer, replicas = 1): Promise<void> {
@@ -62,6 +71,24 @@ export class Pair {
     this.#replication.redirect(this.primary.port);
     this.#replication.heal();
     await this.#standby.restart();
+  }
+
+  async withoutStandby(meanwhile: () => Promise<unknown>): Promise<void> {
+    await this.#standby.kill();
+    await meanwhile();
+    await this.#standby.restart();
+    await this.replicate();
+  }
+
+  /** The primary restarts without its files, and then again with them. */
+  async withoutData(meanwhile: () => Promise<unknown>): Promise<void> {
+    const elsewhere = join(this.primary.dir, "empty");
+    await mkdir(elsewhere, { recursive: true });
+    await this.primary.restart([...QUICK_SYNC, "--dir", elsewhere]);
+    await meanwhile();
+    await this.primary.restart();
+    await rm(elsewhere, { recursive: true });
+    await this.replicate();
   }
 
   async dump(file: string): Promise<void> {

@@ -34,7 +34,8 @@ export function recorder(store: string): Recorder {
 
 function outcomeOf({ code, message, retryable }): Operation["outcome"] {
   if (REFUSALS.includes(code)) return "refused";
-  if (/^unavailable$/i.test(code) && retryable) return "unknown";
+  if (/^unavailable$/i.test(code))
+    return retryable && !/Nothing was written/.test(message) ? "unknown" : "unwritten";
   return /Redis is full/.test(message) ? "full" : "failed";
 }
 

@@ -96,6 +96,11 @@ export class FaultProxy {
     });
   }
 
+  /** Replaces text in each request with text of the same length, as a service that bans a command in scripts. */
+  rewrite(from: string, to: string): void {
+    this.#faults.rewrite = (chunk) => Buffer.from(chunk.toString("latin1").replaceAll(from, to), "latin1");
+  }
+
   heal(): void {
     this.#faults = {};
     this.#traps = [];
@@ -132,6 +137,7 @@ interface Faults {
   outliveSender?: boolean;
   holdReplies?: boolean;
   delayMs?: number;
+  rewrite?(chunk: Buffer): Buffer;
 }
 
 /** One client's connection and its twin to the server. Bytes keep their order under every fault. */
@@ -152,6 +158,7 @@ class Link {
       this.onNextReply?.();
       this.onNextReply = undefined;
     });
+    client.on("data", (chunk: Buffer) => faults().rewrite?.(chunk).copy(chunk));
     const delayMs = () => faults().delayMs ?? 0;
     this.#flushes = [
       relay(client, server, delayMs, () => faults().holdRequests),
