@@ -1,5 +1,5 @@
 import { Redis } from "ioredis";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createRegistry } from "../../src/index.ts";
 import {
   APP,
@@ -148,4 +148,17 @@ it("monotonic: after a flush and a repair a replica rebuilds, and its watcher ge
   expect(await latestOf(store, FRESH)).toBeUndefined();
   expect((await watcher.next()).value).toEqual({ type: "reset" });
   expect(store.stats()).toMatchObject({ rebuilds: 1, apps: 0 });
+});
+
+it("bounded staleness: a lease runs out while the machine is suspended", async () => {
+  const { store, proxy, open } = await deployment();
+  await put(store, APP);
+  const replica = await open({ cache: { maxStalenessMs: 60_000 }, timeoutMs: 200, onError() {} });
+  await latestOf(replica);
+  proxy.refuse();
+  const wallClock = Date.now;
+  const asleep = vi.spyOn(Date, "now").mockImplementation(() => wallClock() + 61_000);
+  onTestFinished(() => asleep.mockRestore());
+  await outwait(2);
+  await refused("unavailable", latestOf(replica));
 });

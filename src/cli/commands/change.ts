@@ -1,3 +1,4 @@
+import { DamagedApp } from "../../apps/model/errors.ts";
 import { OVERLAY_FIELDS, type OverlayField } from "../../apps/model/lifecycle.ts";
 import { requireApp, withRegistry } from "../connect.ts";
 import { EXIT_FAILED, usageError } from "../failure.ts";
@@ -36,8 +37,11 @@ export async function unregister(
   if (version === undefined && !allVersions) throw usageError("Give --version <version> or --all-versions.");
   await withRegistry(options, async (registry, scope) => {
     if (allVersions && !options.yes && process.stdin.isTTY) {
-      const { versionCount } = await requireApp(registry, id, scope);
-      if (!(await confirm(`Remove ${id} and its ${count(versionCount, "version")}?`))) {
+      const versions = await requireApp(registry, id, scope).then(
+        ({ versionCount }) => count(versionCount, "version"),
+        (error) => (error instanceof DamagedApp ? "damaged data" : Promise.reject(error)),
+      );
+      if (!(await confirm(`Remove ${id} and its ${versions}?`))) {
         process.exitCode = EXIT_FAILED;
         return note("Nothing was removed.");
       }

@@ -20,7 +20,7 @@ export function get(options: CommonOptions & { version?: string }, id: string): 
 export function versions(options: CommonOptions, id: string): Promise<void> {
   return withRegistry(options, async (registry, scope) => {
     const { latest } = await requireApp(registry, id, scope);
-    const all = await registry.listVersions(id, scope);
+    const all = await registry[options.json ? "listVersions" : "listVersionSummaries"](id, scope);
     const rows = all.map(({ version, digest, registeredAt, sourceRef }) => [
       version === latest.version ? `${version} (latest)` : version,
       digest.slice(0, SHORT_DIGEST_LENGTH),

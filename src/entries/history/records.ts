@@ -1,6 +1,6 @@
 import { quote } from "../../core/errors.ts";
 import { deepFreeze } from "../../core/json.ts";
-import { EntryError } from "../model/errors.ts";
+import { DamagedRecord } from "../model/errors.ts";
 import { type Edit, type EntryNode, newNode, subjectOf } from "../model/node.ts";
 import type { Entry, Resolution } from "../model/types.ts";
 import type { EntryStore, StoredRecord } from "./store.ts";
@@ -61,10 +61,9 @@ const SLICE_BYTES = 128 * 1024;
 const MAX_NAMES_PER_READ = 256;
 
 /** The records do not fit together: they are damaged, or the store went back while they were read. */
-export class BrokenHistory extends EntryError {
+export class BrokenHistory extends DamagedRecord {
   constructor(name: string, problem: string) {
     super(
-      "INTERNAL",
       `The stored record ${quote(name)} ${problem}. Run "hotshelf verify --repair", or restore a backup.`,
     );
   }

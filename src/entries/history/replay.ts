@@ -1,7 +1,7 @@
 import { deepFreeze } from "../../core/json.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import type { EntrySet } from "../model/entry-set.ts";
-import { isDamage } from "../model/errors.ts";
+import { DamagedRecord } from "../model/errors.ts";
 import type { Edit } from "../model/node.ts";
 import type { Resolution } from "../model/types.ts";
 import type { CheckpointRecord, EntryVersionRecord, SliceRecord, StoredEdit } from "./records.ts";
@@ -150,6 +150,6 @@ export class Replay {
 }
 
 function passOver(error: unknown): false {
-  if (isDamage(error)) return false;
+  if (error instanceof DamagedRecord) return false;
   throw error;
 }

@@ -1,5 +1,5 @@
 import { randomId } from "../../core/random-id.ts";
-import { isDamage } from "../model/errors.ts";
+import { DamagedRecord } from "../model/errors.ts";
 import { draftVersion, writeCheckpoint } from "./drafts.ts";
 import { type EntryVersionRecord, type ForkRecord, NAMES } from "./records.ts";
 import { Replay } from "./replay.ts";
@@ -71,7 +71,7 @@ async function readSoundVersions(store: EntryStore, newest = Number.MAX_SAFE_INT
 /** The head's entries, without the changes of any record on the way that cannot be read. */
 async function readPastDamage(store: EntryStore, head: Head, losses: string[]): Promise<VersionState> {
   const tree = await EMPTY_TREE.follow(store, head).catch((error) =>
-    isDamage(error)
+    error instanceof DamagedRecord
       ? EMPTY_TREE.withChild(head.newestVersion, head.newestVersion - 1)
       : Promise.reject(error),
   );
@@ -81,7 +81,7 @@ async function readPastDamage(store: EntryStore, head: Head, losses: string[]): 
     async read([name = ""]) {
       const [found] = await store
         .read([name])
-        .catch((error) => (isDamage(error) ? [] : Promise.reject(error)));
+        .catch((error) => (error instanceof DamagedRecord ? [] : Promise.reject(error)));
       if (name.startsWith(NAMES.checkpoint(""))) return [found];
       if (!found) skipped.push(name);
       const record = (found ?? { name, changes: [], moreSlices: 0 }) as Partial<EntryVersionRecord>;

@@ -1,5 +1,5 @@
 import { quote } from "../../core/errors.ts";
-import { isDamage } from "../model/errors.ts";
+import { DamagedRecord } from "../model/errors.ts";
 import {
   type CheckpointRecord,
   type EntryVersionRecord,
@@ -63,7 +63,7 @@ export class HistoryAudit {
           yield record;
         }
       } catch (error) {
-        if (!isDamage(error)) throw error;
+        if (!(error instanceof DamagedRecord)) throw error;
         this.note(nameOf(index++), "is damaged");
         yield undefined;
       }

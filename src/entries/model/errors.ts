@@ -35,6 +35,9 @@ export function toEntryError(error: unknown, context?: string): EntryError {
   return new EntryError(CODES[code] ?? "INTERNAL", message, { cause: error, retryable });
 }
 
-export function isDamage(error: unknown): boolean {
-  return error instanceof EntryError && error.code === "INTERNAL";
+/** A stored record cannot be used, as opposed to a store that cannot be asked. */
+export class DamagedRecord extends EntryError {
+  constructor(message: string) {
+    super("INTERNAL", message);
+  }
 }

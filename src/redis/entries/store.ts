@@ -7,7 +7,7 @@ import {
   type Head,
   type StoredRecord,
 } from "../../entries/history/store.ts";
-import { toEntryError } from "../../entries/model/errors.ts";
+import { DamagedRecord, toEntryError } from "../../entries/model/errors.ts";
 import { Damage, ifSound } from "../errors.ts";
 import { decode, encode } from "../format/codec.ts";
 import { entryRecordsKey } from "../format/keys.ts";
@@ -113,7 +113,7 @@ export class RedisEntryStore implements EntryStore {
     } catch (error) {
       if (error instanceof Damage) this.#connection.alerts.raise(error);
       // A caller may read ahead of what it needs, so damage is an error only in the first record.
-      if (records.length === 0) rethrow(error);
+      if (records.length === 0) rethrow(error instanceof Damage ? new DamagedRecord(error.message) : error);
     }
     return records;
   }
