@@ -24,11 +24,28 @@ const LIFECYCLE_BODY = unless(
 
 const idOf = ({ req }: Context) => req.param("id") as string;
 
+/** What proxies log for a client that left. No client ever reads it. */
+const CLIENT_CLOSED_REQUEST = 499;
+
+/** For a route that stops on the request's signal, which is no failure of the server's. */
+function untilHangUp(route: Route): Route {
+  return async (context, scope) => {
+    try {
+      return await route(context, scope);
+    } catch (error) {
+      const { signal } = context.req.raw;
+      if (!signal.aborted || error !== signal.reason) throw error;
+      return new Response(null, { status: CLIENT_CLOSED_REQUEST });
+    }
+  };
+}
+
 export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: ApiSettings): WriteRoute[] {
   const importSource: Route = async (context, { caller, policy }) => {
     const { source, paths, promote } = await readBody(context, IMPORT_BODY, maxBodyBytes);
     const ref = confine(parse(nonEmptyText, source, "source"), importRoot);
-    const result = await registry.install(ref, { owner: caller, policy, paths, promote } as PackOpts);
+    const { signal } = context.req.raw;
+    const result = await registry.install(ref, { owner: caller, policy, paths, promote, signal } as PackOpts);
     if (!("pack" in result)) return jsonReply(registration(result));
     return jsonReply({ ...result, results: result.results.map(packEntry) });
   };
@@ -40,7 +57,8 @@ export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: Api
 
   const refresh: Route = async (context, scope) => {
     const body = await readBody(context, REFRESH_BODY, maxBodyBytes);
-    const opts = { ...scope, versionBump: body.versionBump as RefreshOpts["versionBump"] };
+    const versionBump = body.versionBump as RefreshOpts["versionBump"];
+    const opts = { ...scope, versionBump, signal: context.req.raw.signal };
     return jsonReply(registration(await registry.refresh(idOf(context), opts)));
   };
 
@@ -64,8 +82,8 @@ export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: Api
   };
 
   return [
-    ["POST", "/apps/import", importSource],
-    ["POST", "/apps/:id/refresh", refresh],
+    ["POST", "/apps/import", untilHangUp(importSource)],
+    ["POST", "/apps/:id/refresh", untilHangUp(refresh)],
     ["PUT", "/apps/:id/latest", setLatest],
     ["PATCH", "/apps/:id/lifecycle", setLifecycle],
     ["DELETE", "/apps/:id", unregister],

@@ -4,15 +4,25 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import { messageOf, printable, quote, type RegistryErrorCode, refuseAs } from "../core/errors.ts";
 import { isRecord } from "../core/json.ts";
 import { isInside } from "../core/paths.ts";
-import { MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
+import { asHostTrouble } from "./host-trouble.ts";
+import { MAX_JSON_CONTAINERS, MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
+
+/** A place in a bundle. Both numbers start at 1. */
+export interface BundleLocation {
+  line: number;
+  column: number;
+}
 
 /** What is wrong with a source's content. The caller adds which source it is. */
 export class SourceProblem extends Error {
   readonly overLimit: boolean;
+  /** Where the app's code failed, if it did. */
+  readonly location: BundleLocation | undefined;
 
-  constructor(problem: string, overLimit = false) {
+  constructor(problem: string, overLimit = false, location?: BundleLocation) {
     super(printable(problem));
     this.overLimit = overLimit;
+    this.location = location;
   }
 
   /** As the registry's own error. `failure` says what cannot be done, and to which source. */
@@ -59,8 +69,24 @@ export function find(path: string, name: string): FoundFile | undefined {
   }
 }
 
-export function unreadable(name: string, error: unknown): SourceProblem {
-  return new SourceProblem(`${quote(name)} cannot be read (${(error as NodeJS.ErrnoException).code})`);
+export function unreadable(name: string, error: unknown): Error {
+  const { code } = error as NodeJS.ErrnoException;
+  return asHostTrouble(error) ?? new SourceProblem(`${quote(name)} cannot be read (${code})`);
+}
+
+const CR = 0x0d;
+const LF = 0x0a;
+
+/** In place, since `replace` takes hundreds of MiB for millions of lines. */
+function withLfLineEnds(bytes: Buffer): Buffer {
+  let length = bytes.indexOf(CR);
+  if (length < 0) return bytes;
+  for (let index = length; index < bytes.length; index++) {
+    const byte = bytes[index] as number;
+    if (byte === CR && bytes[index + 1] === LF) index++;
+    bytes[length++] = byte === CR ? LF : byte;
+  }
+  return bytes.subarray(0, length);
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -68,10 +94,24 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 /** A file's text, without a byte-order mark and with LF line ends. */
 export function readText(path: string, name: string): string {
   try {
-    return utf8.decode(readFileSync(path)).replace(/\r\n?/g, "\n");
+    return utf8.decode(withLfLineEnds(readFileSync(path)));
   } catch (error) {
     if (error instanceof TypeError) throw new SourceProblem(`${quote(name)} is not UTF-8. Save it as UTF-8`);
     throw unreadable(name, error);
+  }
+}
+
+/** Refuses a JSON text that would take far more memory to parse than its length suggests. */
+export function checkContainers(json: string, what: string): void {
+  let containers = 0;
+  let inString = false;
+  for (let index = 0; index < json.length; index++) {
+    const character = json[index];
+    if (character === "\\") index++;
+    else if (character === '"') inString = !inString;
+    else if (!inString && (character === "[" || character === "{") && ++containers > MAX_JSON_CONTAINERS) {
+      throw new SourceProblem(`${what} holds more than ${MAX_JSON_CONTAINERS} objects and arrays`, true);
+    }
   }
 }
 
@@ -82,6 +122,7 @@ export function readJsonObject(root: string, from: string, name: string): Record
     throw new SourceProblem(`${quote(name)} is larger than ${MAX_JSON_FILE_BYTES / MIB} MiB`, true);
   }
   const text = readText(file.path, name);
+  checkContainers(text, quote(name));
   let value: unknown;
   try {
     value = JSON.parse(text);

@@ -9,6 +9,10 @@ export const MAX_JSON_FILE_BYTES = 8 * MIB;
 /** Bundling and evaluating one app. */
 export const MAX_DESCRIBE_MS = 5000;
 export const MAX_SANDBOX_BYTES = 128 * MIB;
+/** The bundler is killed when it is seen to hold more, which leaves room below 512 MiB for a late look. */
+export const MAX_BUNDLER_BYTES = 384 * MIB;
+/** The objects and arrays of one JSON text. Each takes 2 bytes to write, and up to 100 to hold. */
+export const MAX_JSON_CONTAINERS = 200_000;
 export const MAX_ARCHIVE_BYTES = 512 * MIB;
 export const MAX_ARCHIVE_FILES = 100_000;
 

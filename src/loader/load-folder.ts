@@ -2,14 +2,18 @@ import { basename, resolve } from "node:path";
 import { quote } from "../core/errors.ts";
 import { relativeName, SourceProblem } from "./files.ts";
 import { assembleApp } from "./loaded-app.ts";
+import type { Requester } from "./turns.ts";
 import type { AppFolder, LoadedApp } from "./types.ts";
 import { buildOnWorker } from "./worker-pool.ts";
 
 /** Reads, bundles and describes the app in `dir`, away from the host's thread. */
-export async function loadFolder(source: AppFolder): Promise<{ app: LoadedApp; sourceDigest: string }> {
+export async function loadFolder(
+  source: AppFolder,
+  requester: Requester = {},
+): Promise<{ app: LoadedApp; sourceDigest: string }> {
   const folder = { root: resolve(source.root), dir: resolve(source.dir) };
   try {
-    const { description, code } = await buildOnWorker(folder);
+    const { description, code } = await buildOnWorker(folder, requester);
     return { app: assembleApp(description, code), sourceDigest: code.sourceDigest };
   } catch (error) {
     if (!(error instanceof SourceProblem)) throw error;

@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import { quote } from "../core/errors.ts";
 import { withoutNulls } from "../core/json.ts";
 import { parse } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
-import { readJsonObject, SourceProblem } from "./files.ts";
+import { find, readJsonObject, SourceProblem } from "./files.ts";
 import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
 import type { SourceFolder } from "./types.ts";
@@ -45,6 +46,15 @@ const PACK = is.someFields({
     }),
   ),
 } satisfies is.FieldsOf<Pack>);
+
+export function holdsPack({ dir }: SourceFolder): boolean {
+  try {
+    return find(join(dir, PACK_FILE), PACK_FILE) !== undefined;
+  } catch (error) {
+    if (error instanceof SourceProblem) return false;
+    throw error;
+  }
+}
 
 export async function readPack(source: SourceFolder): Promise<Pack> {
   try {

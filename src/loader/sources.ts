@@ -3,6 +3,8 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { messageOf, quote, RegistryError } from "../core/errors.ts";
 import { find, SourceProblem } from "./files.ts";
+import { hostTrouble } from "./host-trouble.ts";
+import { download } from "./sources/download.ts";
 import type { SourceOptions } from "./sources/options.ts";
 import { isLocalRef, type LocalRef, parseRef, type RemoteRef } from "./sources/ref.ts";
 import { descend, namingSource, openFolder } from "./sources/sub-path.ts";
@@ -18,10 +20,11 @@ export async function openSource(
   ref: string,
   access: { local: boolean; tokens: boolean },
   options: SourceOptions = {},
+  signal?: AbortSignal,
 ): Promise<Source> {
   const written = parseRef(ref);
   const parsed = descend({ ...written, subPath: "" }, written.subPath);
-  if (parsed.scheme !== "file") return openRemote(parsed, access.tokens, options);
+  if (parsed.scheme !== "file") return openRemote(parsed, access.tokens, options, signal);
   checkLocalAccess(ref, access.local);
   return openLocal({ ...parsed, path: resolve(parsed.path) });
 }
@@ -49,12 +52,17 @@ function openLocal(ref: LocalRef): Source {
   return { ...openFolder(ref, root), close: async () => {} };
 }
 
-async function openRemote(ref: RemoteRef, useTokens: boolean, options: SourceOptions): Promise<Source> {
-  const { download } = await import("./sources/download.ts");
+async function openRemote(
+  ref: RemoteRef,
+  useTokens: boolean,
+  options: SourceOptions,
+  signal: AbortSignal | undefined,
+): Promise<Source> {
   const root = await makeTemporaryFolder();
-  const close = () => rm(root, { recursive: true, force: true });
+  const close = () =>
+    rm(root, { recursive: true, force: true }).catch((cause) => Promise.reject(hostTrouble(cause)));
   try {
-    await download(ref, root, useTokens, options);
+    await download(ref, root, useTokens, options, signal);
     return { ...openFolder(ref, root), close };
   } catch (error) {
     await close();
@@ -66,7 +74,6 @@ async function makeTemporaryFolder(): Promise<string> {
   try {
     return await mkdtemp(join(await realpath(tmpdir()), "hotshelf-"));
   } catch (cause) {
-    const message = `A download needs a folder in ${quote(tmpdir())}: ${messageOf(cause)}. Check TMPDIR.`;
-    throw new RegistryError("source_error", message, { cause });
+    throw hostTrouble(`a download needs a folder in ${quote(tmpdir())} (${messageOf(cause)}). Check TMPDIR`);
   }
 }

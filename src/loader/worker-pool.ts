@@ -1,120 +1,67 @@
 import { availableParallelism } from "node:os";
-import { Worker } from "node:worker_threads";
-import { messageOf, RegistryError } from "../core/errors.ts";
+import { unlessAborted } from "./abort.ts";
 import { SourceProblem } from "./files.ts";
-import { MAX_DESCRIBE_MS, TOO_SLOW } from "./limits.ts";
+import { Thread } from "./thread.ts";
+import { type Requester, Turns } from "./turns.ts";
 import type { AppFolder } from "./types.ts";
-import type { BuiltApp, WorkerReply, WorkerRequest } from "./worker/protocol.ts";
+import type { BuiltApp, WorkerRequest } from "./worker/protocol.ts";
 
-// A worker needs compiled code, and this path names it from src/loader and from dist/loader alike.
-const WORKER_FILE = new URL("../../dist/loader/worker/main.js", import.meta.url);
-/** One more than the cores, since each waits for esbuild half of the time. One looping app never holds up all. */
-const MAX_WORKERS = Math.min(availableParallelism() + 1, 4);
+/** What one tenant may fill: one more than the cores, since each waits for esbuild half of the time. */
+const SHARED_WORKERS = Math.min(availableParallelism() + 1, 4);
+/** Those above the shared ones are kept for tenants that have none, who so need not wait out another's loop. */
+const MAX_WORKERS = SHARED_WORKERS + 4;
 const IDLE_MS = 30_000;
-/** A worker enforces the time limit itself. It is killed only if stuck where it cannot look at the clock. */
-const KILL_AFTER_MS = MAX_DESCRIBE_MS + 1000;
 /**
  * Each worker's esbuild process inherits these. With Go's defaults it spends a fifth of its time
- * collecting a tiny heap, and an app that crashes it fills the host's log with stack traces.
+ * collecting a tiny heap, and an app that crashes it fills the host's log with stack traces. On one core
+ * it cannot grow far between two looks at its memory, and an app's time is the same however many there are.
  */
-const ESBUILD_ENV = { GOGC: "1600", GOMEMLIMIT: "256MiB", GOTRACEBACK: "none" };
+const ESBUILD_ENV = { GOGC: "1600", GOMEMLIMIT: "256MiB", GOTRACEBACK: "none", GOMAXPROCS: "1" };
 
-interface Job {
-  folder: AppFolder;
-  resolve(app: BuiltApp): void;
-  reject(error: Error): void;
-}
+type Builder = Thread<WorkerRequest, BuiltApp>;
 
-const waiting: Job[] = [];
-const workers = new Set<PooledWorker>();
+const turns = new Turns((own, all) => all < (own === 0 ? MAX_WORKERS : SHARED_WORKERS));
+/** The last to finish is the first to be used again, so that those not needed can retire. */
+const idle: { builder: Builder; retirement: NodeJS.Timeout }[] = [];
 
 /** Rejects with a `SourceProblem` when the app is at fault. */
-export function buildOnWorker(folder: AppFolder): Promise<BuiltApp> {
-  return new Promise((resolve, reject) => {
-    waiting.push({ folder, resolve, reject });
-    dispatch();
-  });
+export function buildOnWorker(folder: AppFolder, requester: Requester): Promise<BuiltApp> {
+  const { signal } = requester;
+  return turns.run(requester, () =>
+    build(folder, signal).catch((error) => {
+      if (error instanceof SourceProblem) throw error;
+      // A bundler or a thread that died has been replaced by now.
+      return build(folder, signal);
+    }),
+  );
 }
 
-function dispatch(): void {
-  for (let job = waiting[0]; job; job = waiting[0]) {
-    let worker = [...workers].find(({ idle }) => idle);
-    if (!worker && workers.size === MAX_WORKERS) return;
-    waiting.shift();
-    worker ??= new PooledWorker();
-    workers.add(worker);
-    worker.run(job);
-  }
-}
-
-/** A thread that builds one app at a time, so that a failure has one culprit and one victim. */
-class PooledWorker {
-  readonly #thread = new Worker(WORKER_FILE, {
-    // The host's flags and preloads are for its own entry point: `--input-type` would stop a worker.
-    execArgv: [],
-    env: { ...process.env, NODE_OPTIONS: "", ...ESBUILD_ENV },
-    // The sandbox's own stack limit must be reached before the thread's.
-    resourceLimits: { stackSizeMb: 32, maxOldGenerationSizeMb: 512 },
-  });
-  #job: Job | undefined;
-  #timer: NodeJS.Timeout | undefined;
-
-  constructor() {
-    this.#thread.on("message", (reply: WorkerReply) => this.#receive(reply));
-    this.#thread.on("error", (error) => this.#kill(crashError(error)));
-    this.#thread.on("exit", (code) => this.#kill(crashError(`exit code ${code}`)));
-  }
-
-  get idle(): boolean {
-    return this.#job === undefined;
-  }
-
-  run(job: Job): void {
-    this.#job = job;
-    clearTimeout(this.#timer);
-    this.#thread.ref();
-    this.#send(job.folder);
-  }
-
-  #send(request: WorkerRequest): void {
-    this.#thread.postMessage(request);
-  }
-
-  #receive(reply: WorkerReply): void {
-    const job = this.#job;
-    if (!job) return;
-    if (reply.type === "started") {
-      // A reply that arrived while the host's own thread was busy is read before the immediate runs.
-      const killIfStuck = () => this.#job === job && this.#kill(new SourceProblem(TOO_SLOW, true));
-      this.#timer = setTimeout(() => setImmediate(killIfStuck), KILL_AFTER_MS);
-      return;
-    }
-    if (reply.type === "built") job.resolve(reply.app);
-    else job.reject(new SourceProblem(reply.problem, reply.overLimit));
-    this.#job = undefined;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#retire(), IDLE_MS).unref();
-    this.#thread.unref();
-    dispatch();
-  }
-
-  #retire(): void {
-    workers.delete(this);
-    this.#send("retire");
-  }
-
-  #kill(reason: Error): void {
-    clearTimeout(this.#timer);
-    this.#job?.reject(reason);
-    this.#job = undefined;
-    if (workers.delete(this)) void this.#thread.terminate();
-    dispatch();
+/** Ends only when the worker is free again, even after an abort. */
+async function build(folder: AppFolder, signal: AbortSignal | undefined): Promise<BuiltApp> {
+  signal?.throwIfAborted();
+  const builder = takeBuilder();
+  builder.worker.ref();
+  const building = builder.ask(folder);
+  try {
+    return await unlessAborted(signal, () => building);
+  } finally {
+    if (signal?.aborted) builder.worker.postMessage("abort" satisfies WorkerRequest);
+    await building.catch(() => {});
+    rest(builder);
   }
 }
 
-function crashError(cause: unknown): Error {
-  if ((cause as NodeJS.ErrnoException).code === "ERR_WORKER_OUT_OF_MEMORY") {
-    return new SourceProblem("describing it takes too much memory", true);
+function takeBuilder(): Builder {
+  for (let last = idle.pop(); last; last = idle.pop()) {
+    clearTimeout(last.retirement);
+    if (!last.builder.hasEnded) return last.builder;
   }
-  return new RegistryError("source_error", `The app loader's worker stopped: ${messageOf(cause)}`, { cause });
+  return new Thread("main", { env: ESBUILD_ENV });
+}
+
+function rest(builder: Builder): void {
+  // The timers ring in the order of the list.
+  const retire = () => idle.shift()?.builder.worker.postMessage("retire" satisfies WorkerRequest);
+  builder.worker.unref();
+  idle.push({ builder, retirement: setTimeout(retire, IDLE_MS).unref() });
 }

@@ -3,15 +3,24 @@ import { isDeepStrictEqual } from "node:util";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
 import { parse } from "../../core/parse.ts";
 import { nonEmptyText } from "../../core/schema.ts";
+import { unlessAborted } from "../../loader/abort.ts";
+import { asHostTrouble } from "../../loader/host-trouble.ts";
+import { loadFolder } from "../../loader/load-folder.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
 import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
 import { checkLocalAccess, openSource, type Source } from "../../loader/sources.ts";
+import { Turns } from "../../loader/turns.ts";
 import type { AppDescription, AppManifest, LoadedApp, SourceFolder, StoredCode } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
-import type { AppVersion, OwnerScope, RegistryHooks } from "../types.ts";
+import type { AppVersion, OwnerScope, RegisterOpts, RegistryHooks } from "../types.ts";
+
+type ImportOpts = Pick<RegisterOpts, "owner" | "signal">;
+
+/** Each may hold 512 MiB of the disk until its import ends. */
+const MAX_DOWNLOADS_PER_TENANT = 4;
 
 /** An app as its source has it now. */
 export interface Imported {
@@ -25,14 +34,15 @@ export interface Imported {
 export class Importer {
   readonly #hooks: RegistryHooks;
   readonly #sources: SourceOptions;
+  readonly #downloads = new Turns((own) => own < MAX_DOWNLOADS_PER_TENANT);
 
   constructor(hooks: RegistryHooks, sources: SourceOptions) {
     this.#hooks = hooks;
     this.#sources = sources;
   }
 
-  import(ref: string, owner: OwnerScope | undefined): Promise<Imported> {
-    return this.withSource(ref, owner, (source) => this.importFolder(source));
+  import(ref: string, owner: OwnerScope | undefined, signal?: AbortSignal): Promise<Imported> {
+    return this.withSource(ref, { owner, signal }, (source) => this.importFolder(source, { owner, signal }));
   }
 
   /** Whether the folder for `ref` is a download, which is removed as soon as it has been read. */
@@ -43,26 +53,37 @@ export class Importer {
   /** What a tenant or a user names is untrusted: by default it gets neither the host's disk nor its tokens. */
   async withSource<T>(
     ref: string,
-    owner: OwnerScope | undefined,
+    { owner, signal }: ImportOpts,
     use: (source: Source) => Promise<T>,
   ): Promise<T> {
     parse(nonEmptyText, ref, "The source");
+    signal?.throwIfAborted();
     const trusted = ownerKey(owner) === GLOBAL_KEY;
     const local = trusted || this.#sources.ownersMayUseLocal === true;
     const tokens = trusted || this.#sources.ownersMayUseTokens === true;
-    const source = this.#hooks.resolveSource
-      ? await this.#resolveByHook(ref, local)
-      : await openSource(ref, { local, tokens }, this.#sources);
-    try {
-      return await use(source);
-    } finally {
-      await source.close();
-    }
+    const openAndUse = async () => {
+      const source = this.#hooks.resolveSource
+        ? await unlessAborted(signal, () => this.#resolveByHook(ref, local))
+        : await openSource(ref, { local, tokens }, this.#sources, signal);
+      try {
+        return await use(source);
+      } finally {
+        await source.close();
+      }
+    };
+    if (!this.isTemporary(ref)) return openAndUse();
+    return this.#downloads.run({ tenant: owner?.tenant, signal }, openAndUse);
   }
 
-  async importFolder(source: SourceFolder): Promise<Imported> {
+  /** The host's hooks cannot be stopped, so an abort does not wait for them. */
+  importFolder(source: SourceFolder, opts: ImportOpts): Promise<Imported> {
+    return unlessAborted(opts.signal, () => this.#importFolder(source, opts));
+  }
+
+  async #importFolder(source: SourceFolder, opts: ImportOpts): Promise<Imported> {
     const { transformManifest, now = () => new Date() } = this.#hooks;
-    const { app, sourceDigest } = await this.#load(source);
+    const { app, sourceDigest } = await this.#load(source, opts);
+    opts.signal?.throwIfAborted();
     const what = `The app from ${quote(source.ref)}`;
     const described = await naming("invalid_app", `${what} cannot be described`, async () => {
       const description = describeApp(app);
@@ -102,13 +123,14 @@ export class Importer {
     return { ref, root, dir: root, close: async () => {} };
   }
 
-  async #load(source: SourceFolder): Promise<{ app: LoadedApp; sourceDigest?: string }> {
+  async #load(
+    source: SourceFolder,
+    { owner, signal }: ImportOpts,
+  ): Promise<{ app: LoadedApp; sourceDigest?: string }> {
     const { loadAppFn } = this.#hooks;
     const failure = `${quote(source.ref)} cannot be loaded`;
     if (loadAppFn) return { app: await naming("invalid_app", failure, () => loadAppFn(source.dir)) };
-    // Imported on first use, so that a replica that only reads never loads the bundler or the sandbox.
-    const { loadFolder } = await import("../../loader/load-folder.ts");
-    return loadFolder(source);
+    return loadFolder(source, { tenant: owner?.tenant, signal });
   }
 }
 
@@ -152,8 +174,7 @@ async function naming<T>(code: RegistryErrorCode, failure: string, step: () => P
   try {
     return await step();
   } catch (cause) {
-    throw cause instanceof RegistryError
-      ? cause
-      : new RegistryError(code, `${failure}: ${messageOf(cause)}`, { cause });
+    if (cause instanceof RegistryError) throw cause;
+    throw asHostTrouble(cause) ?? new RegistryError(code, `${failure}: ${messageOf(cause)}`, { cause });
   }
 }

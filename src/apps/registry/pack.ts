@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { invalidQuery, messageOf, quote, RegistryError } from "../../core/errors.ts";
-import { openPackEntry, PACK_FILE, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
+import { holdsPack, openPackEntry, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
 import type { PackEntryResult, PackOpts, PackResult } from "../types.ts";
 import { checkSameApp, type Imported } from "./importer.ts";
@@ -15,12 +14,14 @@ export async function registerPack(parts: Parts, source: Source, given: PackOpts
   const { paths, onProgress, ...opts } = given;
   const pack = await readPack(source);
   const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
+  const ending = new AbortController();
+  const signal = AbortSignal.any(opts.signal ? [opts.signal, ending.signal] : [ending.signal]);
   const importing: Promise<Imported>[] = [];
   const results: PackEntryResult[] = [];
   try {
     for (const [index, { path, optional }] of entries.entries()) {
       for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
-        const imported = importEntry(parts, source, ahead);
+        const imported = importEntry(parts, source, ahead, { ...opts, signal });
         imported.catch(() => {});
         importing.push(imported);
       }
@@ -30,17 +31,19 @@ export async function registerPack(parts: Parts, source: Source, given: PackOpts
           (result) => ({ path, ok: true, result }),
           (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
         );
-      // An outage is no entry's fault, and each of the rest would wait out the whole timeout.
+      signal.throwIfAborted();
+      // An outage or the host's trouble is no entry's fault, and the rest would meet it too.
       if (!entry.ok && entry.error.code === "unavailable") {
         const message = `Stopped at entry ${index + 1} of ${entries.length}. ${entry.error.message}`;
         throw new RegistryError("unavailable", message);
       }
       results.push(entry);
       onProgress?.({ done: results.length, total: entries.length, entry });
+      // Entries can fail without any wait, and a long run of those would hold up the process.
+      await setImmediate();
     }
   } finally {
-    // The source is removed next, so nothing may still be reading it.
-    await Promise.allSettled(importing);
+    ending.abort();
   }
   const registered = results.filter(({ ok }) => ok).length;
   return { pack, results, registered, failed: results.length - registered };
@@ -48,8 +51,8 @@ export async function registerPack(parts: Parts, source: Source, given: PackOpts
 
 /** A source is a pack if it holds a pack file, or if the caller picks entries from it. */
 export async function registerAppOrPack(parts: Parts, source: Source, opts: PackOpts) {
-  if (opts.paths || existsSync(join(source.dir, PACK_FILE))) return registerPack(parts, source, opts);
-  return storeVersion(parts, await parts.importer.importFolder(source), opts);
+  if (opts.paths || holdsPack(source)) return registerPack(parts, source, opts);
+  return storeVersion(parts, await parts.importer.importFolder(source, opts), opts);
 }
 
 function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {
@@ -64,8 +67,13 @@ function selectEntries(pack: Pack, paths: readonly string[]): PackEntry[] {
   return pack.apps.filter(({ path }) => wanted.has(path));
 }
 
-async function importEntry({ importer }: Parts, source: Source, entry: PackEntry): Promise<Imported> {
-  const imported = await importer.importFolder(await openPackEntry(source, entry.path));
+async function importEntry(
+  { importer }: Parts,
+  source: Source,
+  entry: PackEntry,
+  opts: PackOpts,
+): Promise<Imported> {
+  const imported = await importer.importFolder(await openPackEntry(source, entry.path), opts);
   checkSameApp(imported.version, entry, "Nothing was written. Correct the pin in the pack file.");
   return imported;
 }

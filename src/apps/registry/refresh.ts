@@ -1,4 +1,5 @@
 import { quote, RegistryError } from "../../core/errors.ts";
+import { unlessAborted } from "../../loader/abort.ts";
 import { requireVisible } from "../catalog/store.ts";
 import { parseOpts, REFRESH_OPTS } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
@@ -14,10 +15,10 @@ const UNCHANGED = { registered: false, latestAdvanced: false, codeChanged: false
 /** Starts over when another write overtakes it, so that an older reading of the source never lands on a newer. */
 export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Promise<RefreshResult> {
   const { store, importer } = parts;
-  const { versionBump, ...scope } = parseOpts(REFRESH_OPTS, opts);
+  const { versionBump, signal, ...scope } = parseOpts(REFRESH_OPTS, opts);
 
   async function ownApp(): Promise<RegisteredApp> {
-    const app = await requireVisible(store, id, scope);
+    const app = await unlessAborted(signal, () => requireVisible(store, id, scope));
     const refusal = writeRefusal(writerKey(scope), ownerKey(app.owner));
     if (refusal) throw refused(refusal, id);
     return app;
@@ -25,7 +26,7 @@ export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Pro
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const { latest, owner } = await ownApp();
-    const imported = await importer.import(latest.sourceRef, owner);
+    const imported = await importer.import(latest.sourceRef, owner, signal);
     const found = imported.version;
     checkSameApp(found, { id }, "Register it as a new app.");
     checkNotBelow(found, latest);
@@ -36,7 +37,9 @@ export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Pro
     // After a rollback, a version above `latest` may hold this content already. The rollback then stands.
     const holdsIt = (stored: AppVersion) =>
       comparePrecedence(stored.version, number) >= 0 && sameContent(stored, found);
-    const versions = holdsIt(latest) ? [latest] : await store.listVersions(id, { ...scope, fresh: true });
+    const versions = holdsIt(latest)
+      ? [latest]
+      : await unlessAborted(signal, () => store.listVersions(id, { ...scope, fresh: true }));
     const known = versions.findLast((stored) => holdsIt(stored) && comesFrom(stored, sourceVersion, latest));
     if (known) return { version: known, ...UNCHANGED, sourceVersion };
     if ((await ownApp()).latest.version !== latest.version) continue;
@@ -45,7 +48,11 @@ export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Pro
     while (taken.has(number)) number = bumpVersion(number, versionBump);
     try {
       const version = renumbered(found, number);
-      const result = await storeVersion(parts, { ...imported, version }, { owner, onlyIfRegistered: true });
+      const result = await storeVersion(
+        parts,
+        { ...imported, version },
+        { owner, signal, onlyIfRegistered: true },
+      );
       if (!result.codeChanged)
         return { ...result, bumped: result.registered && number !== sourceVersion, sourceVersion };
     } catch (error) {

@@ -14,6 +14,7 @@ type StoreOpts = RegisterOpts & Pick<PutVersionInput, "onlyIfRegistered">;
 
 export async function storeVersion({ store }: Parts, { version, code }: Imported, opts: StoreOpts) {
   const { owner, policy, promote: promoteToLatestIfHigher = true, onlyIfRegistered } = opts;
+  opts.signal?.throwIfAborted();
   if (policy && ownerKey(owner) === GLOBAL_KEY && !permits(policyOf(policy), version.id)) {
     throw refuseAs("forbidden")(`The policy does not allow ${quote(version.id)}. Nothing was written`);
   }

@@ -13,6 +13,7 @@ import type { DataStore, PackOpts, RegisterOpts, Registry, RegistryHooks, ScopeO
 import { AppLoader } from "./app-loader.ts";
 import { adaptStore } from "./host-store.ts";
 import { Importer } from "./importer.ts";
+import { registerAppOrPack, registerPack } from "./pack.ts";
 import { refresh } from "./refresh.ts";
 import { storeVersion } from "./register.ts";
 
@@ -70,17 +71,15 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
       // The RFC writes the refused call with the origin in place of the reference.
       if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin);
       const opts = parseRegistration(REGISTER_OPTS, given, extra);
-      return storeVersion(parts, await importer.import(ref, opts.owner), opts);
+      return storeVersion(parts, await importer.import(ref, opts.owner, opts.signal), opts);
     },
     async registerPack(ref, given, extra?: unknown) {
       const opts = parseRegistration(PACK_OPTS, given, extra);
-      const { registerPack } = await import("./pack.ts");
-      return importer.withSource(ref, opts.owner, (source) => registerPack(parts, source, opts));
+      return importer.withSource(ref, opts, (source) => registerPack(parts, source, opts));
     },
     async install(ref, given, extra?: unknown) {
       const opts = parseRegistration(PACK_OPTS, given, extra);
-      const { registerAppOrPack } = await import("./pack.ts");
-      return importer.withSource(ref, opts.owner, (source) => registerAppOrPack(parts, source, opts));
+      return importer.withSource(ref, opts, (source) => registerAppOrPack(parts, source, opts));
     },
     async refresh(id, opts, extra?: unknown) {
       refuseExtra(extra);

@@ -1,5 +1,6 @@
 import { messageOf, printable, quote, RegistryError } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
+import { asHostTrouble } from "../host-trouble.ts";
 import type { SourceOptions } from "./options.ts";
 import { type ArchiveRequest, archiveRequest, TOKEN_VARIABLES } from "./providers.ts";
 import { formatRef, type RemoteRef } from "./ref.ts";
@@ -15,10 +16,12 @@ export async function download(
   target: string,
   useTokens: boolean,
   options: SourceOptions,
+  abort: AbortSignal | undefined,
 ): Promise<void> {
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   const request = archiveRequest(ref, useTokens, options);
-  const signal = AbortSignal.timeout(timeoutMs);
+  const timeout = AbortSignal.timeout(timeoutMs);
+  const signal = abort ? AbortSignal.any([abort, timeout]) : timeout;
   const failure = `${quote(formatRef(ref))} cannot be downloaded`;
   let response: Response;
   try {
@@ -26,11 +29,15 @@ export async function download(
     if (response.ok) return await unpackArchive(response.body ?? new Blob([]).stream(), target, signal);
     await response.body?.cancel();
   } catch (error) {
+    abort?.throwIfAborted();
     if (error instanceof SourceProblem) throw error.as("source_error", failure);
+    const cause = (error as Error).cause ?? error;
+    const trouble = asHostTrouble(cause);
+    if (trouble) throw trouble;
     // No `cause`: a redirect's URL can hold a short-lived token.
-    const problem = signal.aborted
+    const problem = timeout.aborted
       ? `it took over ${timeoutMs} ms. Try again, or raise sources.timeoutMs`
-      : `the transfer failed (${printable(messageOf((error as Error).cause ?? error))}). Try again`;
+      : `the transfer failed (${printable(messageOf(cause))}). Try again`;
     throw new RegistryError("source_error", `${failure}: ${problem}.`, { retryable: true });
   }
 

@@ -1,11 +1,14 @@
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { Parser, type ReadEntry } from "tar";
+import type { ReadEntry } from "tar";
 import { messageOf, quote } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
+import { asHostTrouble } from "../host-trouble.ts";
 import { MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES, MIB } from "../limits.ts";
 
 const GZIP_FIRST_BYTE = 0x1f;
@@ -24,6 +27,7 @@ export async function unpackArchive(
   target: string,
   signal: AbortSignal,
 ): Promise<void> {
+  const { Parser } = loadTar();
   const writer = new ArchiveWriter(target);
   let failure: unknown;
   let ended = false;
@@ -35,7 +39,7 @@ export async function unpackArchive(
         if (!failure) step(value);
       } catch (error) {
         failure =
-          error instanceof SourceProblem
+          error instanceof SourceProblem || asHostTrouble(error)
             ? error
             : new SourceProblem(`it cannot be unpacked (${(error as NodeJS.ErrnoException).code})`);
       }
@@ -54,6 +58,7 @@ export async function unpackArchive(
   let tarBytes = 0;
   const parse = async (chunks: AsyncIterable<Buffer>) => {
     for await (const chunk of chunks) {
+      signal.throwIfAborted();
       // The parser would inflate a second layer by itself, out of sight of this count.
       if (tarBytes === 0 && chunk[0] === GZIP_FIRST_BYTE) failure = damaged("it is compressed twice");
       tarBytes += chunk.length;
@@ -69,6 +74,12 @@ export async function unpackArchive(
     throw failure ?? ((error as NodeJS.ErrnoException).code === "Z_DATA_ERROR" ? damaged(error) : error);
   }
   if (!ended) throw damaged("it ends too early");
+}
+
+/** On first use. Node never again finds a package that it once lacked a descriptor for, so one is tried first. */
+function loadTar(): typeof import("tar") {
+  closeSync(openSync(devNull, "r"));
+  return createRequire(import.meta.url)("tar");
 }
 
 class ArchiveWriter {

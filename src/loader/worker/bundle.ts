@@ -1,17 +1,16 @@
 import { SourceMap } from "node:module";
-import { type BuildFailure, type BuildOptions, build, type Message, stop } from "esbuild";
+import type { BuildFailure, BuildOptions, Message } from "esbuild";
 import { messageOf, quote } from "../../core/errors.ts";
-import { SourceProblem } from "../files.ts";
-import { MAX_BUNDLE_BYTES, MIB, TOO_SLOW } from "../limits.ts";
+import { unlessAborted } from "../abort.ts";
+import { type BundleLocation, SourceProblem } from "../files.ts";
+import { MAX_BUNDLE_BYTES, MIB } from "../limits.ts";
 import type { AppFolder } from "../types.ts";
+import { callBundler, stopBundler } from "./bundler-process.ts";
 import { COMPUTED_IMPORT, Modules, NAMESPACE } from "./modules.ts";
-
-export { stop as stopBundler };
 
 interface BundleInput extends AppFolder {
   entry: string;
-  /** On the clock of `performance.now()`. */
-  deadline: number;
+  signal: AbortSignal;
 }
 
 const OPTIONS = {
@@ -39,35 +38,27 @@ const OPTIONS = {
 
 async function runBundler(input: BundleInput, sourcemap: false | "external") {
   const modules = new Modules(input, input.entry);
-  const plugins = [modules.plugin(sourcemap !== false)];
-  let timer: NodeJS.Timeout | undefined;
-  const timeout = new Promise<never>((_, reject) => {
-    timer = setTimeout(
-      reject,
-      Math.max(input.deadline - performance.now(), 0),
-      new SourceProblem(TOO_SLOW, true),
-    );
-  });
+  const plugins = [modules.plugin(sourcemap !== false, input.signal)];
   try {
-    const building = build({ ...OPTIONS, plugins, sourcemap });
-    const { outputFiles } = await Promise.race([building, timeout]);
+    const building = () => callBundler({ ...OPTIONS, plugins, sourcemap });
+    const { outputFiles } = await unlessAborted(input.signal, building);
     return { output: outputFiles[0] as (typeof outputFiles)[number], modules };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
     if (errors?.length) throw buildProblem(errors);
-    // This thread's esbuild process is stuck or dead. The next build starts another.
-    await stop();
-    if (error instanceof SourceProblem) throw error;
-    throw new SourceProblem(`the bundler failed on ${quote(input.entry)}: ${messageOf(error)}`);
-  } finally {
-    clearTimeout(timer);
+    // This thread's esbuild process is busy or dead. The next build starts another.
+    await stopBundler();
+    input.signal.throwIfAborted();
+    throw new Error(`the bundler failed (${messageOf(error)})`);
   }
 }
 
 /** What esbuild says of a computed import. Its own words would tell what is on the host's disk. */
 const ABOUT_COMPUTED_IMPORT = /^(Could not resolve|The glob pattern|This .* will not be bundled)/;
 
-function buildProblem(errors: Message[]): SourceProblem {
+function buildProblem(errors: Message[]): Error {
+  const trouble = errors.find(({ detail }) => detail && !(detail instanceof SourceProblem));
+  if (trouble) return trouble.detail;
   const first = errors.find(({ location, detail }) => detail || location?.file.startsWith(`${NAMESPACE}:`));
   if (!first) return new SourceProblem("its modules cannot be bundled");
   const { location, text, detail } = first;
@@ -88,12 +79,6 @@ export async function bundleApp(input: BundleInput): Promise<{ bundle: string; s
     throw new SourceProblem(`the bundle of ${quote(input.entry)} is larger than ${limit}`, true);
   }
   return { bundle: output.text, sourceDigest: modules.digest() };
-}
-
-/** A place in a bundle. Both numbers start at 1. */
-export interface BundleLocation {
-  line: number;
-  column: number;
 }
 
 /** The `file:line` behind a place in the bundle. Only a failure pays for a source map. */

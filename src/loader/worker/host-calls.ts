@@ -1,6 +1,7 @@
 // What the sandbox asks V8 to compute, because QuickJS lacks it or would give another answer. Each call
 // is a pure function from JSON to JSON: the host keeps nothing for the app and hands it no object.
 // An app can forge any argument, so none may choose how much the host allocates.
+import { checkContainers } from "../files.ts";
 
 /** The app used something whose result would depend on where or when it is registered. */
 export class Unsupported extends Error {
@@ -12,6 +13,9 @@ export class Unsupported extends Error {
 }
 
 const MAX_REQUEST_LENGTH = 2 ** 22;
+/** For the calls that can make an item of each character that they are given. */
+const MAX_SPLIT_LENGTH = 2 ** 18;
+const SPLITTING_CALLS = ["encode", "query", "intl"];
 const MAX_SORT_LENGTH = 2 ** 20;
 const LOCALE = "en-US";
 
@@ -132,8 +136,12 @@ const codec = createCodec();
 /** Answers `[call, stack, ...arguments]`. `compare` calls back the function that came with the request. */
 export function answerGuest(request: string, compare: (a: number, b: number) => number): string {
   if (request.length > MAX_REQUEST_LENGTH) throw new Unsupported("A built-in function on megabytes of input");
+  checkContainers(request, "the input of a built-in function");
   const [call, guestStack, ...args] = codec.decode(request) as [keyof HostCalls, string, ...unknown[]];
   try {
+    if (SPLITTING_CALLS.includes(String(call)) && request.length > MAX_SPLIT_LENGTH) {
+      throw new Unsupported("This built-in function, on so long an input,");
+    }
     if (call === "sort") return codec.encode(CALLS.sort(Number(args[0]), compare));
     return codec.encode(invoke(CALLS, call, args));
   } catch (error) {

@@ -1,20 +1,20 @@
 // The entry point of a loader thread: folder → manifest → bundle → description.
 import { parentPort } from "node:worker_threads";
-import { messageOf, quote, type Refuse } from "../../core/errors.ts";
+import { messageOf, quote, type Refuse, RegistryError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { copyJson } from "../../core/json.ts";
-import { find, findInside, relativeName, SourceProblem } from "../files.ts";
-import { MAX_DESCRIBE_MS, MAX_DESCRIPTION_BYTES } from "../limits.ts";
+import { checkContainers, find, findInside, relativeName, SourceProblem } from "../files.ts";
+import { MAX_BUNDLER_BYTES, MAX_DESCRIPTION_BYTES } from "../limits.ts";
 import { describeApp, storedCodeOf } from "../loaded-app.ts";
+import { answer } from "../thread.ts";
 import type { AppFolder, LoadedApp, StoredCode } from "../types.ts";
-import { bundleApp, locateInSource, stopBundler } from "./bundle.ts";
+import { bundleApp, locateInSource } from "./bundle.ts";
+import { bundlerBytes, stopBundler } from "./bundler-process.ts";
 import { defineApp } from "./definitions.ts";
 import { readPackage } from "./manifest.ts";
-import type { BuiltApp, WorkerReply, WorkerRequest } from "./protocol.ts";
-import { AppThrew, evaluateBundle } from "./sandbox.ts";
-
-/** A child that is still dying when its thread ends would never be reaped. */
-const REAP_BUNDLER_MS = 1000;
+import type { BuiltApp, WorkerRequest } from "./protocol.ts";
+import { prepareSandbox, runInSandbox } from "./sandbox-thread.ts";
+import { watchMemory, watchTime } from "./watch.ts";
 
 function withoutLinks({ root, dir }: AppFolder): AppFolder {
   const realRoot = find(root, root)?.path;
@@ -23,21 +23,22 @@ function withoutLinks({ root, dir }: AppFolder): AppFolder {
   return { root: realRoot, dir: folder.path };
 }
 
-async function buildApp(folder: AppFolder): Promise<BuiltApp> {
-  const deadline = performance.now() + MAX_DESCRIBE_MS;
+async function buildApp(folder: AppFolder, signal: AbortSignal): Promise<BuiltApp> {
+  prepareSandbox();
   const { manifest, entry } = readPackage(folder);
-  const input = { ...folder, entry, deadline };
+  const input = { ...folder, entry, signal };
   const { bundle, sourceDigest } = await bundleApp(input);
   let app: LoadedApp;
   try {
-    const exported = await evaluateBundle(bundle, deadline);
-    app = defineApp(manifest, exported, { kind: "exec", code: bundle, sha256: sha256(bundle) });
+    const json = await runInSandbox(bundle, signal);
+    checkContainers(json, "its description");
+    app = defineApp(manifest, JSON.parse(json), { kind: "exec", code: bundle, sha256: sha256(bundle) });
   } catch (error) {
-    const place = error instanceof AppThrew ? await locateInSource(input, error.location) : undefined;
-    throw new SourceProblem(
-      `${place ?? quote(entry)}: ${messageOf(error)}`,
-      error instanceof SourceProblem && error.overLimit,
-    );
+    signal.throwIfAborted();
+    if (error instanceof RegistryError) throw error;
+    const { location, overLimit } = error as Partial<SourceProblem>;
+    const place = await locateInSource(input, location);
+    throw new SourceProblem(`${place ?? quote(entry)}: ${messageOf(error)}`, overLimit);
   }
   const refuse: Refuse = (problem, overLimit) =>
     new SourceProblem(`its description is refused, as ${problem}`, overLimit);
@@ -47,21 +48,26 @@ async function buildApp(folder: AppFolder): Promise<BuiltApp> {
   };
 }
 
-function reply(message: WorkerReply): void {
-  parentPort?.postMessage(message);
+async function buildWithinLimits(folder: AppFolder, job: AbortController): Promise<BuiltApp> {
+  for (const watch of [watchTime, watchMemory]) watch(job.signal).catch((reason) => job.abort(reason));
+  try {
+    return await buildApp(withoutLinks(folder), job.signal);
+  } finally {
+    job.abort();
+    // What this app left in the bundler must not count against the next.
+    if ((await bundlerBytes()) > MAX_BUNDLER_BYTES / 2) await stopBundler();
+  }
 }
 
+let currentJob: AbortController | undefined;
+
 parentPort?.on("message", async (request: WorkerRequest) => {
+  if (request === "abort") return currentJob?.abort();
   if (request === "retire") {
     await stopBundler();
-    setTimeout(() => parentPort?.close(), REAP_BUNDLER_MS);
-    return;
+    // In a worker this ends only the thread, and its sandbox's.
+    process.exit();
   }
-  reply({ type: "started" });
-  try {
-    reply({ type: "built", app: await buildApp(withoutLinks(request)) });
-  } catch (error) {
-    if (!(error instanceof SourceProblem)) throw error;
-    reply({ type: "refused", problem: error.message, overLimit: error.overLimit });
-  }
+  currentJob = new AbortController();
+  await answer(buildWithinLimits(request, currentJob));
 });

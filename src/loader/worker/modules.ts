@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { dirname, extname, resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Loader, Plugin } from "esbuild";
 import { messageOf, quote } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
+import { Mutex } from "../../core/mutex.ts";
 import { type FoundFile, findInside, readText, relativeName, SourceProblem } from "../files.ts";
 import { MAX_INPUT_BYTES, MIB } from "../limits.ts";
 import type { AppFolder } from "../types.ts";
@@ -27,6 +29,8 @@ export const COMPUTED_IMPORT = "an import's path must be a plain string";
  */
 const NOWHERE = resolve("/hotshelf-no-such-folder", "-/".repeat(32));
 
+const SLICE_MS = 5;
+
 /**
  * Serves an app's modules to esbuild. They live in a namespace of their own, so esbuild itself opens
  * nothing for them: no `tsconfig.json`, no `package.json`, no file outside the source.
@@ -38,6 +42,8 @@ export class Modules {
   readonly #nameByImport = new Map<string, string>();
   readonly #folder: AppFolder;
   readonly #entry: string;
+  readonly #lookups = new Mutex();
+  #sliceEndsAt = 0;
   #bytes = 0;
 
   constructor(folder: AppFolder, entry: string) {
@@ -45,10 +51,12 @@ export class Modules {
     this.#entry = entry;
   }
 
-  plugin(forSourceMap: boolean): Plugin {
+  plugin(forSourceMap: boolean, signal: AbortSignal): Plugin {
     const setup: Plugin["setup"] = (bundler) => {
-      bundler.onResolve({ filter: /^/ }, ({ path, importer, kind }) => {
+      bundler.onResolve({ filter: /^/ }, async ({ path, importer, kind }) => {
         try {
+          await this.#pace();
+          signal.throwIfAborted();
           const name = kind === "entry-point" ? this.#add(".", this.#entry) : this.#import(importer, path);
           return { path: name, namespace: NAMESPACE };
         } catch (error) {
@@ -75,6 +83,15 @@ export class Modules {
       return `${name}\0${text.length}\0${text}`;
     });
     return sha256(framed.join(""));
+  }
+
+  /** Thousands of imports can arrive at once, and this thread must go on checking the build's limits. */
+  #pace(): Promise<void> {
+    return this.#lookups.run(async () => {
+      if (performance.now() < this.#sliceEndsAt) return;
+      await setImmediate();
+      this.#sliceEndsAt = performance.now() + SLICE_MS;
+    });
   }
 
   #import(importer: string, specifier: string): string {

@@ -5,10 +5,5 @@ export interface BuiltApp {
   code: StoredCode;
 }
 
-export type WorkerRequest = AppFolder | "retire";
-
-/** Each folder gets `started`, from which its time counts, then one of the other two. */
-export type WorkerReply =
-  | { type: "started" }
-  | { type: "built"; app: BuiltApp }
-  | { type: "refused"; problem: string; overLimit: boolean };
+/** Only a folder gets a reply. "abort" makes that reply come at once. */
+export type WorkerRequest = AppFolder | "abort" | "retire";

@@ -10,9 +10,7 @@ import {
 } from "quickjs-emscripten";
 import { messageOf } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
-import { MAX_DESCRIPTION_BYTES, MAX_SANDBOX_BYTES, MIB, TOO_SLOW } from "../limits.ts";
-import type { BundleLocation } from "./bundle.ts";
-import type { Exported } from "./definitions.ts";
+import { MAX_DESCRIPTION_BYTES, MAX_SANDBOX_BYTES, MIB } from "../limits.ts";
 import { PART_SOURCES, PRELUDE } from "./guest/prelude.ts";
 import { answerGuest, Unsupported } from "./host-calls.ts";
 
@@ -36,6 +34,8 @@ declare const WebAssembly: {
 class BoundedMemory extends WebAssembly.Memory {
   /** Whether the last attempt to grow failed. The allocator asks for less before it gives up. */
   exhausted = false;
+  /** Whether that attempt was within the limit, and so failed for the host's lack of memory. */
+  deniedByHost = false;
 
   constructor() {
     super({ initial: INITIAL_BYTES / WASM_PAGE_BYTES, maximum: MAX_SANDBOX_BYTES / WASM_PAGE_BYTES });
@@ -43,21 +43,18 @@ class BoundedMemory extends WebAssembly.Memory {
 
   override grow(pages: number): number {
     this.exhausted = true;
+    this.deniedByHost = this.buffer.byteLength + pages * WASM_PAGE_BYTES <= MAX_SANDBOX_BYTES;
     const before = super.grow(pages);
-    this.exhausted = false;
+    this.exhausted = this.deniedByHost = false;
     return before;
   }
 }
 
-/** An app's code failed at `location` of its bundle. */
-export class AppThrew extends SourceProblem {
-  readonly location: BundleLocation | undefined;
-
-  constructor(problem: string, stack: string) {
-    super(problem.slice(0, MAX_MESSAGE_LENGTH));
-    const frame = BUNDLE_FRAME.exec(stack);
-    this.location = frame ? { line: Number(frame[1]), column: Number(frame[2]) } : undefined;
-  }
+/** The app's code failed, at the first place of its bundle that `stack` names. */
+function appThrew(problem: string, stack: string): SourceProblem {
+  const frame = BUNDLE_FRAME.exec(stack);
+  const location = frame ? { line: Number(frame[1]), column: Number(frame[2]) } : undefined;
+  return new SourceProblem(problem.slice(0, MAX_MESSAGE_LENGTH), false, location);
 }
 
 interface Engine {
@@ -73,18 +70,18 @@ async function startEngine(): Promise<Engine> {
 }
 
 /** Runs a bundle in a fresh QuickJS runtime, which has no files, network or environment. */
-export async function evaluateBundle(bundle: string, deadline: number): Promise<Exported> {
+export async function evaluateBundle(bundle: string): Promise<string> {
   const engine = spareEngine ?? (await startEngine());
   // An engine is used again only after a clean, small run: memory never shrinks, and a run that was
   // cut short may leave the heap in any state.
   spareEngine = undefined;
-  const evaluation = new Evaluation(engine, deadline);
+  const evaluation = new Evaluation(engine);
   const json = evaluation.run(bundle);
   if (engine.memory.buffer.byteLength === INITIAL_BYTES) {
     evaluation.dispose();
     spareEngine = engine;
   }
-  return JSON.parse(json);
+  return json;
 }
 
 class Evaluation {
@@ -92,16 +89,13 @@ class Evaluation {
   readonly #context: QuickJSContext;
   readonly #memory: BoundedMemory;
   /** Kept out here, where the app cannot catch it and go on to describe itself differently. */
-  #refusal: SourceProblem | undefined;
+  #refusal: Error | undefined;
 
-  constructor({ quickJs, memory }: Engine, deadline: number) {
+  constructor({ quickJs, memory }: Engine) {
     this.#memory = memory;
     this.#context = this.#scope.manage(quickJs.newContext());
     this.#context.runtime.setMaxStackSize(MAX_STACK_BYTES);
-    this.#context.runtime.setInterruptHandler(() => {
-      if (performance.now() > deadline) this.#refusal ??= new SourceProblem(TOO_SLOW, true);
-      return this.#reasonToStop() !== undefined;
-    });
+    this.#context.runtime.setInterruptHandler(() => this.#reasonToStop() !== undefined);
   }
 
   run(bundle: string): string {
@@ -121,7 +115,8 @@ class Evaluation {
     this.#scope.dispose();
   }
 
-  #reasonToStop(): SourceProblem | undefined {
+  #reasonToStop(): Error | undefined {
+    if (this.#memory.deniedByHost) this.#refusal ??= new Error("there is no memory for the sandbox");
     if (this.#memory.exhausted) {
       this.#refusal ??= new SourceProblem(
         `it needs over ${MAX_SANDBOX_BYTES / MIB} MiB of memory to load`,
@@ -168,7 +163,8 @@ class Evaluation {
     try {
       return context.newString(answerGuest(context.getString(request as QuickJSHandle), compare));
     } catch (error) {
-      if (error instanceof Unsupported) this.#refusal ??= new AppThrew(error.message, error.guestStack);
+      if (error instanceof Unsupported) this.#refusal ??= appThrew(error.message, error.guestStack);
+      if (error instanceof SourceProblem) this.#refusal ??= error;
       throw error;
     }
   }
@@ -185,6 +181,6 @@ class Evaluation {
       : `it threw ${JSON.stringify(thrown)}`;
     // One allocation past the address space fails without any attempt to grow.
     if (problem === "InternalError: out of memory") this.#memory.exhausted = true;
-    return new AppThrew(problem, String(thrown?.stack));
+    return appThrew(problem, String(thrown?.stack));
   }
 }
