@@ -1,8 +1,12 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
 import { expect, it } from "vitest";
+import { createApi } from "../../src/http/index.ts";
+import { createRegistry } from "../../src/index.ts";
 import { ACME, APP, appVersion, OTHER, put, putVersions } from "../../src/testing/fixtures.ts";
 import { temporaryFolder, writeApp } from "../apps/support/folders.ts";
+import { listen } from "../loader/archives.ts";
 import { setUp } from "./client.ts";
 
 const IMPORT = "POST /apps/import";
@@ -189,3 +193,31 @@ it("a DELETE that names a version in its body removes nothing, and a browser's n
   const headers = { origin: "https://console.example" };
   expect((await call(`DELETE /apps/${id}`, { headers })).body).toEqual({ removed: 1 });
 });
+
+it.each(["/apps/import", `/apps/${APP}/refresh`])(
+  "a client that hangs up aborts POST %s, and nothing is logged",
+  async (path) => {
+    const client = new AbortController();
+    const source = "gitlab:acme/apps";
+    const gitlabUrl = await listen(() => client.abort());
+    const { store, logged } = setUp();
+    await store.putVersion({ version: { ...appVersion(APP), sourceRef: source } });
+    const api = createApi({
+      registry: createRegistry({ store, sources: { gitlabUrl } }),
+      authenticate: () => ({ write: true }),
+      onError: (error) => logged.push(error),
+    });
+    let status;
+    const url = await listen(
+      getRequestListener(async (request) => {
+        const response = await api.fetch(request);
+        status = response.status;
+        return response;
+      }),
+    );
+    const body = JSON.stringify(path === "/apps/import" ? { source } : {});
+    await expect(fetch(url + path, { method: "POST", body, signal: client.signal })).rejects.toThrow();
+    await expect.poll(() => status).toBe(499);
+    expect(logged).toEqual([]);
+  },
+);

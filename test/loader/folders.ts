@@ -41,6 +41,16 @@ export function under(folder, files) {
   return Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));
 }
 
+/** A pack of the apps `app.n0`, `app.n1` and so on, with these entry modules. */
+export function packFiles(entries) {
+  const apps = entries.map((_, index) => ({ path: `n${index}` }));
+  const folders = apps.map(({ path }, index) =>
+    under(path, appFiles(entries[index], { "package.json": packageJson({ id: `app.${path}` }) })),
+  );
+  const pack = { kind: "pack", manifestVersion: "1", name: "demo", apps };
+  return Object.assign({ "w6w-pack.json": pack }, ...folders);
+}
+
 export function refusal(code, text) {
   return { name: "RegistryError", code, message: expect.stringContaining(text) };
 }

@@ -1,14 +1,13 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { gzipSync } from "node:zlib";
-import { Header } from "tar";
-import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { archiveRequest } from "../../src/loader/sources/providers.ts";
 import { parseRef } from "../../src/loader/sources/ref.ts";
 import { openSource } from "../../src/loader/sources.ts";
+import { listen, tarEntry } from "./archives.ts";
 import { folderWith, refusal } from "./folders.ts";
 
 const TOKEN = "s3cret-token";
@@ -22,30 +21,16 @@ beforeEach(() => {
 });
 afterEach(() => vi.unstubAllEnvs());
 
-function tarEntry({ text = "", ...fields }) {
-  const header = new Header({ type: "File", size: text.length, mode: 0o644, ...fields });
-  header.encode();
-  const body = Buffer.alloc(Math.ceil(text.length / 512) * 512);
-  body.write(text);
-  return Buffer.concat([header.block, body]);
-}
-
 const tarOf = (entries) => Buffer.concat([...entries.map(tarEntry), Buffer.alloc(1024)]);
 const archiveOf = (...entries) => gzipSync(tarOf(entries));
 const ARCHIVE = archiveOf({ path: "top/", type: "Directory" }, { path: "top/apps/a/index.ts", text: "one" });
 
 async function serve(answer) {
   const requests = [];
-  const server = createServer((request, response) => {
+  const url = await listen((request, response) => {
     requests.push({ url: request.url, headers: request.headers });
     answer(response, request);
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  onTestFinished(() => {
-    server.closeAllConnections();
-    server.close();
   });
-  const url = `http://127.0.0.1:${server.address().port}`;
   const options = {
     githubApiUrl: `${url}/api`,
     githubCodeloadUrl: `${url}/codeload/`,
