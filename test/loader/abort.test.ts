@@ -1,4 +1,5 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
 import { createRegistry } from "../../src/index.ts";
@@ -26,8 +27,10 @@ test.each(["register", "registerPack", "install", "refresh"])(
 test("a signal that never aborts changes nothing", async () => {
   const registry = createRegistry();
   const { signal } = new AbortController();
-  await registry.install(folderWith(appFiles()), { signal });
-  expect(await registry.refresh(ID, { signal })).toMatchObject({ registered: false });
+  const app = folderWith(appFiles());
+  await registry.install(app, { signal });
+  writeFileSync(join(app, "index.ts"), "export default { actions: [] };");
+  expect(await registry.refresh(ID, { signal })).toMatchObject({ registered: true });
 });
 
 test.each(["resolveSource", "loadAppFn", "transformManifest"])(

@@ -24,6 +24,9 @@ test.each([
   const registry = createRegistry({ sources: { ownersMayUseLocal: true } });
   const pack = folderWith(packFiles(Array(8).fill(loop)));
   const app = folderWith(appFiles());
+  // A loop that it had to wait for would take longer than this.
+  const registerSoon = (tenant) =>
+    registry.register(app, { owner: { tenant }, signal: AbortSignal.timeout(4000) });
   const stopping = new AbortController();
   const finished = [];
   const packs = ["ann", "bob", "cy", "di", "ed", "flo", "gus", "hal"].map((subject) =>
@@ -36,12 +39,11 @@ test.each([
       .catch((reason) => reason),
   );
   await setTimeout(500);
-  await registry.register(app, { owner: { tenant: "globex" } });
+  await registerSoon("globex");
   expect(finished).toEqual([]);
 
   stopping.abort("stop");
   expect(new Set(await Promise.all(packs))).toEqual(new Set(["stop"]));
   await registry.unregister("com.acme.demo", { allVersions: true, unscoped: true });
-  // A loop that ran on would keep the tenant's own workers for longer than this.
-  await registry.register(app, { owner: { tenant: "acme" }, signal: AbortSignal.timeout(4000) });
+  await registerSoon("acme");
 });

@@ -17,6 +17,8 @@ const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 const OVERHEAD_BYTES_PER_FILE = 2048;
 const MAX_TAR_BYTES = MAX_ARCHIVE_BYTES + MAX_ARCHIVE_FILES * OVERHEAD_BYTES_PER_FILE;
 
+let tar: typeof import("tar") | undefined;
+
 /**
  * Writes the plain files of a gzipped tar into `target`, without their top folder. Nothing else is
  * created, so there is no link to write through. Each chunk is written before the next is read: memory
@@ -27,11 +29,11 @@ export async function unpackArchive(
   target: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const { Parser } = loadTar();
+  tar ??= loadTar();
   const writer = new ArchiveWriter(target);
   let failure: unknown;
   let ended = false;
-  const parser = new Parser({ strict: true, brotli: false, zstd: false });
+  const parser = new tar.Parser({ strict: true, brotli: false, zstd: false });
   const guarded =
     <T>(step: (value: T) => void) =>
     (value: T) => {
