@@ -103,6 +103,7 @@ export function readText(path: string, name: string): string {
 
 /** Refuses a JSON text that would take far more memory to parse than its length suggests. */
 export function checkContainers(json: string, what: string): void {
+  if (json.length <= MAX_JSON_CONTAINERS) return;
   let containers = 0;
   let inString = false;
   for (let index = 0; index < json.length; index++) {
