@@ -2,7 +2,7 @@
 -- few Redis replicas are there.
 -- KEYS   3 results of recent operations (sorted set)   4… the registry's own keys
 -- ARGV   1 operation id   2 the terms below, between spaces; all but the first may be empty
--- Reply  {status, tip, clock, live Redis replicas or null, …}
+-- Reply  {status, tip, clock, live Redis replicas or null, the log record or null, …}
 -- Every check comes before the first write: Redis does not undo a script that fails midway.
 --- @include tip
 --- @include keys
@@ -20,7 +20,7 @@ local deadline, -- on Redis's clock, 16 digits
   lasting_since -- a shortage that has lasted long enough for the count to fall
   = ARGV[2]:match('^(%d+) (%d*) (%d*) (%d*) (%d*)$')
 local LOG_LENGTH, PRUNED_AT_ONCE = 10000, 100
-local types
+local types, logged = nil, false
 
 -- Strictly after the last change, even if the clock went back.
 local changed_at = math.max(now, last_changed_at + 1)
@@ -39,8 +39,8 @@ local function log_change(...)
   local previous = hash
   revision, last_changed_at = revision + 1, changed_at
   hash = redis.sha1hex(previous .. operation .. digits(changed_at)):sub(1, 16)
-  redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, digits(revision) .. '-0',
-    'previous', previous, 'commit', hash, ...)
+  logged = { digits(revision) .. '-0', { 'previous', previous, 'commit', hash, ... } }
+  redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, logged[1], unpack(logged[2]))
   save_tip()
 end
 
@@ -78,7 +78,7 @@ local function write_once(own_types, decide)
   if not tip then replicas = tonumber(confirmed) or 0 end
   local live = count_replicas()
   if live or confirmed ~= '' then follow_replicas(live or confirmed + 0) end
-  local function answer(status, ...) return reply(status, live, ...) end
+  local function answer(status, ...) return reply(status, live, logged, ...) end
 
   local prefix = deadline .. operation .. ' '
   local earlier = redis.call('ZRANGEBYLEX', RESULTS, '[' .. prefix, '(' .. prefix .. '\255', 'LIMIT', 0, 1)[1]

@@ -115,11 +115,10 @@ it("a cold read takes in a change to its app that arrives while it waits", async
   const { store, proxy, open } = await deployment();
   await put(store, APP);
   const replica = await open({ cache: { maxStalenessMs: 60_000 } });
-  const syncHeld = proxy.holdReply(/evalsha/i);
+  const [bodyHeld, slow] = [proxy.holdReply(/hmget/i), latestOf(replica)];
+  await bodyHeld;
   await put(store, APP, "2.0.0");
-  await syncHeld;
-  const slow = latestOf(replica);
-  await outwait(50);
+  await expect.poll(() => replica.stats().revision).toBe(2);
   proxy.heal();
   expect(await slow).toBe("2.0.0");
 });

@@ -1,5 +1,6 @@
 import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
+import { decodeLogRecord } from "../../src/redis/format/log.ts";
 import { ChangeLog } from "../../src/redis/log/change-log.ts";
 import { Follower } from "../../src/redis/log/follower.ts";
 import { parseStoreOptions } from "../../src/redis/options.ts";
@@ -16,7 +17,7 @@ import { manualClock } from "./manual-clock.ts";
  */
 export async function followedLog(cache = {}) {
   const options = { url: redisUrl(), namespace: uniqueNamespace() };
-  const settings = parseStoreOptions({ ...options, cache: { maxStalenessMs: 100, ...cache } });
+  const settings = parseStoreOptions({ ...options, onError() {}, cache: { maxStalenessMs: 100, ...cache } });
   const [writer, admin] = [await connect({ ...options, cache: false }), new Redis(options.url)];
   const connection = new Connection(settings, "apps");
   const currentTip = async () => (await connection.read("inspect", [], [])).tip;
@@ -57,6 +58,8 @@ export async function followedLog(cache = {}) {
 
   return {
     ...{ follower, clock, mirror, calls, waits, write, currentTip },
+    lastRecord: async () =>
+      decodeLogRecord((await admin.xrevrangeBuffer(connection.keys.log, "+", "-", "COUNT", 1))[0]),
     /** Resolves when Redis has answered the call. */
     hold: (name) => new Promise((resolve) => holds.set(name, resolve)),
     /** Writes twice, and trims the log past the follower. */

@@ -48,8 +48,6 @@ describe("reads", () => {
     expect(await sync()).toBe("peek");
     await write();
     expect([await sync(), await sync(), await sync()]).toEqual(["peek,replay", "replay", "peek"]);
-    follower.onWriting();
-    expect(await sync()).toBe("replay");
   });
 
   it("every call ends: a read whose sync hangs fails at the timeout, which is its only timer", async () => {
@@ -64,19 +62,71 @@ describe("reads", () => {
 });
 
 describe("own writes", () => {
-  it("read your writes: a write that the mirror lacks ends the lease, stale answers or not", async () => {
-    const { follower, clock, write, hold } = await followedLog({ staleIfErrorMs: 500 });
-    follower.onWritten(await write());
-    expect(follower.isCurrent()).toBe(false);
-    const [held, outcome] = [hold("peek"), outcomeOf(follower.catchUp(false))];
+  it("a write whose record is the next is taken in with no sync, and the lease stands", async () => {
+    const { follower, mirror, calls, write, lastRecord } = await followedLog();
+    await follower.onWritten(await write(), await lastRecord());
+    expect([follower.isCurrent(), mirror.applied, calls]).toEqual([true, [2], []]);
+  });
+
+  it("no gaps: after another's write it waits for a sync, and the lease stands", async () => {
+    const { follower, mirror, write, lastRecord, hold } = await followedLog();
+    await write();
+    const [held, outcome] = [
+      hold("replay"),
+      outcomeOf(follower.onWritten(await write(), await lastRecord())),
+    ];
+    const { pass } = await held;
+    expect([await outcome(), follower.isCurrent()]).toEqual(["waiting", true]);
+    pass();
+    expect([await outcome(), follower.isCurrent(), mirror.applied]).toEqual(["done", true, [2, 3]]);
+  });
+
+  it("no forks: a record from a primary that did not keep it is not taken in", async () => {
+    const { follower, mirror, write, lastRecord, currentTip } = await followedLog();
+    const before = await currentTip();
+    await write();
+    await follower.onWritten(before, await lastRecord());
+    expect(mirror.applied).toEqual([]);
+  });
+
+  it("once: a record is not taken in while a sync runs, but right after it", async () => {
+    const { follower, mirror, calls, write, lastRecord, hold } = await followedLog();
+    const held = hold("peek");
+    follower.catchUp(true);
+    const { pass } = await held;
+    const written = follower.onWritten(await write(), await lastRecord());
+    expect(mirror.applied).toEqual([]);
+    pass();
+    await written;
+    expect([mirror.applied, calls]).toEqual([[2], ["peek"]]);
+  });
+
+  it("read your writes: a write that the mirror does not get in time ends the lease, stale answers or not", async () => {
+    const { follower, clock, write, hold } = await followedLog({ maxStalenessMs: 5000, staleIfErrorMs: 500 });
+    const [held, written] = [hold("replay"), follower.onWritten(await write())];
     await held;
+    await clock.advance(1000);
+    await written;
+    expect(follower.isCurrent()).toBe(false);
+    const outcome = outcomeOf(follower.catchUp(false));
     await clock.advance(200);
     expect(await outcome()).toBe("waiting");
   });
 
+  it("read your writes: with no lease a write waits for nothing, and no earlier sync can bring one", async () => {
+    const { follower, clock, write, hold } = await followedLog();
+    clock.skip(100);
+    const [held, syncing] = [hold("peek"), follower.catchUp(false)];
+    const { pass } = await held;
+    await follower.onWritten(await write());
+    pass();
+    await syncing;
+    expect(follower.isCurrent()).toBe(false);
+  });
+
   it("a write that changed nothing leaves the lease", async () => {
     const { follower, currentTip } = await followedLog();
-    follower.onWritten(await currentTip());
+    await follower.onWritten(await currentTip());
     expect(follower.isCurrent()).toBe(true);
   });
 
@@ -100,6 +150,22 @@ describe("rebuilds", () => {
     expect(follower.stats()).toEqual({ revision: 3, leaseAgeMs: 0, rebuilds: 1 });
     await follower.catchUp(true);
     expect([follower.isCurrent(), follower.stats().rebuilds, mirror.applied]).toEqual([true, 1, []]);
+  });
+
+  it("monotonic: with a stand-in no read waits for a rebuild, and the mirror then needs a later sync", async () => {
+    const { follower, clock, mirror, outrun, hold } = await followedLog();
+    mirror.hasStandIn = true;
+    await outrun();
+    const held = hold("build");
+    await follower.catchUp(true);
+    expect(follower.isBehind).toBe(true);
+    clock.skip(1);
+    (await held).pass();
+    await expect.poll(() => follower.isBehind).toBe(false);
+    expect(follower.isCurrent()).toBe(false);
+    clock.skip(1);
+    await follower.catchUp(false);
+    expect(follower.isCurrent()).toBe(true);
   });
 
   it("no forks: a tip with the mirror's revision and another hash means a rebuild", async () => {
@@ -231,18 +297,34 @@ describe("in the background", () => {
     expect((await followedLog({ maxStalenessMs })).waits).toMatchObject([{ waitMs }]);
   });
 
-  it.each([
-    ["a failed wait", 50, ({ waits }) => waits[0].fail(new Error("lost"))],
-    ["its own write", 5, ({ follower, waits }) => [follower.onWriting(), waits[0].pass()]],
-  ])("no busy loop: after %s it pauses for %i ms", async (_, pauseMs, cause) => {
-    const followed = await followedLog();
-    const { clock, calls } = followed;
-    cause(followed);
+  it("no busy loop: after a failed wait it pauses", async () => {
+    const { clock, calls, waits } = await followedLog();
+    waits[0].fail(new Error("lost"));
     await setImmediate();
-    await clock.advance(pauseMs - 1);
+    await clock.advance(49);
     expect(calls).toEqual([]);
     await clock.advance(1);
     expect(calls).toEqual(["replay"]);
+  });
+
+  it("a steady stream of changes is taken in batches, and one after a quiet spell at once", async () => {
+    const { clock, mirror, waits, write } = await followedLog({ maxStalenessMs: 1000 });
+    async function wake(count) {
+      await expect.poll(() => waits.length).toBe(count);
+      await write();
+      waits.at(-1).pass();
+      await expect.poll(() => mirror.applied.at(-1) > count).toBe(true);
+    }
+    for (let count = 1; count <= 20; count++) await wake(count);
+    await write();
+    await write();
+    await clock.advance(99);
+    expect([mirror.applied.length, waits.length]).toEqual([20, 20]);
+    await clock.advance(1);
+    await expect.poll(() => mirror.applied.length).toBe(22);
+    await clock.advance(1000);
+    await wake(21);
+    await expect.poll(() => mirror.applied.length).toBe(23);
   });
 
   it("no busy loop: after a failed sync it pauses, and then goes on", async () => {

@@ -27,7 +27,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   readonly #table = new RowTable();
   readonly #index = new CatalogIndex(this.#table);
   /** By the write that stored them, so none is ever out of date. */
-  readonly #bodies: LRUCache<string, AppVersion>;
+  readonly #bodies: LRUCache<string, { body: AppVersion }>;
   readonly #writeIdsByApp = new Map<string, Set<string>>();
   readonly #damaged = new Map<string, DamagedRow>();
   #bytesThisEpoch = 0;
@@ -42,8 +42,9 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   readonly #usedPromises: (Promise<RegisteredApp> | undefined)[] = [];
 
   constructor(maxBodyBytes: number) {
-    const dispose = ({ id }: AppVersion, writeId: string) => this.#onBodyDropped(id, writeId);
-    this.#bodies = new LRUCache({ maxSize: maxBodyBytes, dispose });
+    const dispose = ({ body }: { body: AppVersion }, writeId: string) =>
+      this.#onBodyDropped(body.id, writeId);
+    this.#bodies = new LRUCache({ maxSize: maxBodyBytes, dispose, noDisposeOnSet: true });
   }
 
   stats(): { apps: number; cacheBytes: number } {
@@ -72,9 +73,11 @@ export class LocalCatalog implements Tier<number>, RowFinder {
       if (writeId !== row?.writeId) this.#bodies.delete(writeId);
   }
 
-  /** `body` must be deep-frozen. One that is larger than the whole bound is not kept. */
+  /** `body` must be deep-frozen. It comes again if it grows. One that is larger than the whole bound is not kept. */
   keepBody(writeId: string, body: AppVersion, bytes: number): void {
-    if (!this.#bodies.set(writeId, body, { size: bytes }).has(writeId)) return;
+    if ((this.#bodies.peek(writeId)?.body ?? body) !== body) return;
+    // In a new box, since the cache takes a new size only with a new value.
+    if (!this.#bodies.set(writeId, { body }, { size: bytes }).has(writeId)) return;
     this.#writeIdsByApp.set(body.id, (this.#writeIdsByApp.get(body.id) ?? new Set<string>()).add(writeId));
     this.#bytesThisEpoch += bytes;
     if (this.#bytesThisEpoch <= this.#bodies.maxSize * EPOCH_SHARE) return;
@@ -164,7 +167,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   }
 
   body({ writeId }: VersionRef): AppVersion | undefined {
-    return this.#bodies.get(writeId);
+    return this.#bodies.get(writeId)?.body;
   }
 
   versionSummary(ref: VersionRef): VersionSummary | undefined {

@@ -1,5 +1,6 @@
 import { quote } from "../../core/errors.ts";
 import { deepFreeze } from "../../core/json.ts";
+import { slices } from "../../core/slices.ts";
 import { DamagedRecord } from "../model/errors.ts";
 import { type Edit, type EntryNode, newNode, subjectOf } from "../model/node.ts";
 import type { Entry, Resolution } from "../model/types.ts";
@@ -103,19 +104,10 @@ export function restoreNode(
 
 /** Runs of stored changes, each small enough to encode or decode in a millisecond or two. */
 export function* inSlices<T>(items: Iterable<T>, store: (item: T) => StoredEdit): Generator<StoredEdit[]> {
-  let slice: StoredEdit[] = [];
-  let bytes = 0;
-  for (const item of items) {
-    const edit = store(item);
-    if (bytes > 0 && bytes + sizeOfEdit(edit) > SLICE_BYTES) {
-      yield slice;
-      slice = [];
-      bytes = 0;
-    }
-    slice.push(edit);
-    bytes += sizeOfEdit(edit);
+  function* stored() {
+    for (const item of items) yield store(item);
   }
-  if (slice.length > 0) yield slice;
+  yield* slices(stored(), SLICE_BYTES, sizeOfEdit);
 }
 
 /** Reads the records numbered `from` up to but not including `to`, a short reply at a time. */

@@ -7,10 +7,10 @@ import { ownerOfKey } from "../../apps/model/scope.ts";
 import { type Order, positionOf } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef, VersionSummary } from "../../apps/types.ts";
 import { forEachPaced } from "../../core/pacer.ts";
+import { slices } from "../../core/slices.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { Damage, ifSound } from "../errors.ts";
 import {
-  decodeBody,
   decodeCode,
   decodeRow,
   decodeVersionRecord,
@@ -20,14 +20,18 @@ import {
   refOfVersionMember,
   versionPrefix,
 } from "../format/apps.ts";
+import { decodeBody, type Weigh } from "../format/body.ts";
 import { type AppKeys, appKeys } from "../format/keys.ts";
+import { storedBytes } from "../format/write-id.ts";
+import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
+import { MAX_BYTES_IN_FLIGHT, Transfers } from "../transport/transfers.ts";
 import { ORDER_KEYS, scopeIn, Tracer } from "./traces.ts";
 
 /** Keeps each script, and the decoding of its reply, to a few milliseconds. */
 export const ROWS_AT_ONCE = 200;
-/** A full page of bodies comes in one round trip. */
-const BODIES_AT_ONCE = 200;
+/** A record of this size would hold up those behind it. */
+const LARGE_BYTES = 256 * 1024;
 /** For those that are read for a few fields, and let go. */
 const PASSING_BODIES_AT_ONCE = 10;
 
@@ -48,10 +52,14 @@ export class Fetcher {
   readonly tracer: Tracer;
   readonly #connection: Connection;
   readonly #keys: AppKeys;
+  readonly #transfers: Transfers;
+  readonly #largeTransfers: Transfers;
   /** As lua/includes/app-read.lua takes them. */
   readonly #readKeys: string[];
 
-  constructor(connection: Connection, namespace: string) {
+  constructor(connection: Connection, { namespace, cached, timeoutMs }: StoreSettings) {
+    this.#transfers = new Transfers(cached ? connection.openLink() : connection.mainLink, timeoutMs);
+    this.#largeTransfers = new Transfers(connection.openLink(), timeoutMs);
     this.#connection = connection;
     this.#keys = appKeys(namespace);
     this.#readKeys = [this.#keys.rows, this.#keys.versionOrder, this.#keys.toSweep];
@@ -151,41 +159,57 @@ export class Fetcher {
     // The records of format 1 have none.
     const lacking = refs.filter(({ writeId }) => !summaries.has(writeId));
     for (const slice of slices(lacking, PASSING_BODIES_AT_ONCE)) {
-      await this.bodies(slice, ({ writeId }, body) =>
-        summaries.set(writeId, structuredClone(versionSummaryOf(body))),
-      );
+      for (const [index, body] of (await this.bodies(slice)).entries())
+        if (body)
+          summaries.set((slice[index] as VersionRef).writeId, structuredClone(versionSummaryOf(body)));
     }
     return summaries;
   }
 
-  /** `undefined` for one that is gone or damaged. `onBody` sees each as soon as it is decoded. */
+  /** `undefined` for one that is gone or damaged. With `weigherOf`, they are for a cache. */
   async bodies(
     refs: readonly VersionRef[],
-    onBody?: (ref: VersionRef, body: AppVersion) => void,
+    weigherOf?: (ref: VersionRef) => Weigh,
   ): Promise<(AppVersion | undefined)[]> {
     const bodies: (AppVersion | undefined)[] = [];
-    for (const slice of slices(refs, BODIES_AT_ONCE)) {
-      const records = await this.#fields(
-        "bodies",
-        slice.map(({ writeId }) => writeId),
-      );
+    for (const slice of slices(refs, MAX_BYTES_IN_FLIGHT, ({ writeId }) => storedBytes(writeId, "bodies"))) {
+      const records = await this.#content("bodies", slice);
       await forEachPaced(slice.entries(), ([index, ref]) => {
         const record = records[index];
-        const body = record ? ifSound(() => decodeBody(record, ref)) : undefined;
-        if (body) onBody?.(ref, body);
-        bodies.push(body);
+        bodies.push(record ? ifSound(() => decodeBody(record, ref, weigherOf?.(ref))) : undefined);
       });
     }
     return bodies;
   }
 
   async code(ref: VersionRef): Promise<StoredCode | undefined> {
-    const [record] = await this.#fields("code", [ref.writeId]);
-    const code = record ? ifSound(() => decodeCode(record, ref)) : undefined;
-    if (!record || code) return code;
-    const damage = new DamagedApp(ref.id, ref.version);
-    this.report(damage);
-    throw damage;
+    const [record] = await this.#content("code", [ref]);
+    try {
+      return record ? await decodeCode(record, ref) : undefined;
+    } catch (error) {
+      if (!(error instanceof Damage)) throw error;
+      const damage = new DamagedApp(ref.id, ref.version);
+      this.report(damage);
+      throw damage;
+    }
+  }
+
+  /** Bodies and code travel apart from syncs, and large ones apart from small. */
+  async #content(name: "bodies" | "code", refs: readonly VersionRef[]): Promise<Records> {
+    const writeIds = refs.map(({ writeId }) => writeId);
+    const bytes = writeIds.reduce((sum, writeId) => sum + storedBytes(writeId, name), 0);
+    const transfers = bytes / refs.length > LARGE_BYTES ? this.#largeTransfers : this.#transfers;
+    const records = await transfers.fetch(bytes, (client) =>
+      client.hmgetBuffer(this.#keys[name], ...writeIds),
+    );
+    if (!records.includes(null) || transfers.link === this.#connection.mainLink) return records;
+    // Only the link that syncs is known to lead to the primary.
+    const found = await this.#fields(
+      name,
+      writeIds.filter((_, index) => !records[index]),
+    );
+    if (found.some(Boolean)) transfers.link.replaceSocket();
+    return records.map((record) => record ?? found.shift() ?? null);
   }
 
   #fields(name: keyof AppKeys, fields: string[]): Promise<Records> {
@@ -200,8 +224,4 @@ export class Fetcher {
     this.report(new DamagedApp(id));
     return { position, row: undefined, id };
   }
-}
-
-function* slices<T>(items: readonly T[], length: number): Generator<T[]> {
-  for (let start = 0; start < items.length; start += length) yield items.slice(start, start + length);
 }

@@ -1,28 +1,30 @@
 import type { Backend } from "../../apps/catalog/backend.ts";
 import { ChangeFeed } from "../../apps/catalog/change-feed.ts";
 import { LocalCatalog } from "../../apps/catalog/local.ts";
-import type { Found } from "../../apps/catalog/tier.ts";
+import type { Found, RowFinder } from "../../apps/catalog/tier.ts";
 import type { Row } from "../../apps/model/row.ts";
 import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import type { Viewer } from "../../apps/model/viewer.ts";
 import { NAME_ORDER } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
-import { deepFreeze } from "../../core/json.ts";
-import { memoryOf } from "../../core/memory.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import { decodeChange } from "../format/apps.ts";
+import type { Weigh } from "../format/body.ts";
 import type { LogPoint, LogRecord } from "../format/log.ts";
 import { ChangeLog } from "../log/change-log.ts";
 import { Follower, type Mirror } from "../log/follower.ts";
 import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
+import { DirectFinder } from "./direct-finder.ts";
 import { Fetcher, ROWS_AT_ONCE } from "./fetcher.ts";
-import { watchStartUs } from "./watch-start.ts";
 
 /** Fills a local catalog from Redis: with every row, by following the log, and with bodies as they are asked for. */
 export class AppMirror implements Backend, Mirror {
   readonly follower: Follower;
+  readonly hasStandIn = true;
+  /** While the follower is behind, only its bodies are used. */
   #catalog: LocalCatalog;
+  readonly #standIn: RowFinder;
   readonly #connection: Connection;
   readonly #fetcher: Fetcher;
   readonly #maxBytes: number;
@@ -33,7 +35,13 @@ export class AppMirror implements Backend, Mirror {
 
   constructor(connection: Connection, settings: StoreSettings) {
     this.#connection = connection;
-    this.#fetcher = new Fetcher(connection, settings.namespace);
+    this.#fetcher = new Fetcher(connection, settings);
+    const direct = new DirectFinder(this.#fetcher);
+    this.#standIn = {
+      findRow: (id) => this.#aheadOfMirror(direct.findRow(id, false)),
+      findRows: (query) => this.#aheadOfMirror(direct.findRows(query)),
+      count: (query) => this.#aheadOfMirror(direct.count(query)),
+    };
     this.#maxBytes = settings.maxBytes;
     this.#catalog = new LocalCatalog(settings.maxBytes);
     this.follower = new Follower(new ChangeLog(connection), this, settings);
@@ -43,12 +51,13 @@ export class AppMirror implements Backend, Mirror {
     return this.follower.isCurrent() ? this.#catalog : undefined;
   }
 
-  async catchUp(fresh: boolean): Promise<LocalCatalog> {
-    await this.follower.catchUp(fresh);
-    return this.#catalog;
+  async catchUp(fresh: boolean): Promise<RowFinder> {
+    if (!this.follower.isBehind) await this.follower.catchUp(fresh);
+    return this.follower.isBehind ? this.#standIn : this.#catalog;
   }
 
   async findVersions(id: string): Promise<Found> {
+    if (this.follower.isBehind) return this.#aheadOfMirror(this.#fetcher.findVersions(id));
     const known = this.#catalog.findRow(id);
     const [row] = known.rows;
     if (!row || row.versionCount === 1 || known.versions?.isComplete) return known;
@@ -63,9 +72,7 @@ export class AppMirror implements Backend, Mirror {
     const atHand = (ref: VersionRef) => this.#catalog.body(ref) ?? this.#bodyFetches.get(ref.writeId);
     const lacking = refs.filter((ref) => !atHand(ref));
     const fetching = this.#fetcher
-      .bodies(lacking, ({ writeId }, body) =>
-        this.#catalog.keepBody(writeId, deepFreeze(body), memoryOf(body)),
-      )
+      .bodies(lacking, ({ writeId }) => this.#weigher(writeId))
       .finally(() => {
         for (const { writeId } of lacking) this.#bodyFetches.delete(writeId);
       });
@@ -87,10 +94,8 @@ export class AppMirror implements Backend, Mirror {
   }
 
   watch(viewer: Viewer, signal: AbortSignal | undefined) {
-    const sinceUs = watchStartUs(this.#connection);
-    // The watcher skips changes from before its call, so reads after the call must not lack them.
-    this.follower.doubt();
-    return this.#feed.watch(viewer, sinceUs, signal);
+    // From the mirror's point on, so that each change is in a read after the call, or reaches the watcher.
+    return this.#feed.watch(viewer, Promise.resolve(0), signal);
   }
 
   stats() {
@@ -116,6 +121,7 @@ export class AppMirror implements Backend, Mirror {
    */
   async build(log: ChangeLog): Promise<LogPoint> {
     const catalog = new LocalCatalog(this.#maxBytes);
+    this.#catalog = catalog;
     const fetcher = this.#fetcher;
     /** Those without a sound row at their place. A change to one settles it. */
     const suspects = new Set<string>();
@@ -154,7 +160,6 @@ export class AppMirror implements Backend, Mirror {
       for (const id of unreadable) suspects.add(id);
     }
     for (const app of await fetcher.damagedRows([...suspects])) catalog.markDamaged(app);
-    this.#catalog = catalog;
     this.#feed.reset();
     return point as LogPoint;
   }
@@ -164,9 +169,19 @@ export class AppMirror implements Backend, Mirror {
     const [row] = found.rows;
     const keep = () => row && found.versions && this.#catalog.keepVersions(row, found.versions);
     if (keep()) return found;
-    // Redis is ahead. The mirror must get as far first, or a later read could go back in time.
-    await this.follower.catchUp(true);
+    await this.#aheadOfMirror(found);
     keep();
     return found;
+  }
+
+  /** For what was read from Redis itself. The mirror must get as far first, or a later read could go back in time. */
+  async #aheadOfMirror<T>(reading: T | Promise<T>): Promise<T> {
+    const found = await reading;
+    if (!this.follower.isBehind) await this.follower.catchUp(true);
+    return found;
+  }
+
+  #weigher(writeId: string): Weigh {
+    return (body, bytes) => this.#catalog.keepBody(writeId, body, bytes);
   }
 }

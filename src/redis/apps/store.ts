@@ -46,7 +46,7 @@ export class RedisDataStore extends CatalogStore {
       observer,
     );
     const upkeep = new Upkeep(connection, typedAppKeys(settings.namespace), writes);
-    const fetcher = new Fetcher(connection, settings.namespace);
+    const fetcher = new Fetcher(connection, settings);
     super(backend, new RedisAppWriter(writes, backend, fetcher), (write) => upkeep.keepOpenFor(write));
     // Imported on first use, since few replicas ever verify.
     const audit = async () => (await import("./audit.ts")).auditApps(connection, fetcher, writes);

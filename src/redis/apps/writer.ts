@@ -3,9 +3,9 @@ import { lostBody } from "../../apps/catalog/cold.ts";
 import { DamagedApp, type Refusal } from "../../apps/model/errors.ts";
 import { classification, isAppId, type OverlayChanges } from "../../apps/model/lifecycle.ts";
 import { ownerKey, writeRefusal } from "../../apps/model/scope.ts";
-import { randomId } from "../../core/random-id.ts";
 import { encodeCode, encodeVersionRecord, splitVersionPrefix } from "../format/apps.ts";
-import { encode } from "../format/codec.ts";
+import { encodeBody } from "../format/body.ts";
+import { newWriteId } from "../format/write-id.ts";
 import type { Argument, ScriptName } from "../transport/scripts.ts";
 import type { WriteOnce } from "../transport/write-once.ts";
 import type { Fetcher } from "./fetcher.ts";
@@ -26,8 +26,13 @@ export class RedisAppWriter implements AppWriter {
 
   async put({ version: body, code, scope, promote, mustExist }: NewVersion) {
     const { id, version } = body;
-    const writeId = randomId();
-    const records = [encodeVersionRecord(body, writeId), encode(body), code ? encodeCode(code, writeId) : ""];
+    const packedBody = encodeBody(body);
+    const packedCode = code && (await encodeCode(code, body));
+    const records = [
+      encodeVersionRecord(body, newWriteId(packedBody, packedCode)),
+      packedBody,
+      packedCode ?? "",
+    ];
     const args = [id, scope, promote ? "1" : "", ...records, mustExist ? "1" : ""];
     // The version that made this a no-op may be removed before its body is read. Then the write is due after all.
     for (let gone: string | undefined; ; ) {

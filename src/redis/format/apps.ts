@@ -11,7 +11,7 @@ import { sha1 } from "../../core/hash.ts";
 import { deepFreeze } from "../../core/json.ts";
 import type { StoredCode } from "../../loader/types.ts";
 import { Damage } from "../errors.ts";
-import { decode, encode } from "./codec.ts";
+import { compress, decode, decompress, encode } from "./codec.ts";
 import type { LogRecord } from "./log.ts";
 
 // A row or a version record is a checksum, its own lines, and a version's header. A header is lines too,
@@ -91,21 +91,16 @@ export function decodeRow(record: Buffer | null, expectedId?: string): Row {
   return makeRow(state, latest);
 }
 
-export function decodeBody(record: Buffer, { id, version }: VersionRef): AppVersion {
-  const what = `the body of ${id} ${version}`;
-  const body = decode<AppVersion>(record, what);
-  if (body.id !== id || body.version !== version) throw new Damage(`${what} is that of another version`);
-  return body;
+/** With the version's name, so that it cannot pass for another's. */
+export function encodeCode(code: StoredCode, { id, version }: AppVersion): Promise<Buffer> {
+  return compress([`${id} ${version}`, code]);
 }
 
-export function encodeCode(code: StoredCode, writeId: string): Buffer {
-  return encode([writeId, code]);
-}
-
-export function decodeCode(record: Buffer, { id, version, writeId }: VersionRef): StoredCode {
-  const what = `the code of ${id} ${version}`;
-  const [storedBy, code] = decode<[string, StoredCode]>(record, what);
-  if (storedBy !== writeId) throw new Damage(`${what} is that of another version`);
+export async function decodeCode(record: Buffer, { id, version, writeId }: VersionRef): Promise<StoredCode> {
+  const [name, code] = await decompress<[string, StoredCode]>(record, "a bundle");
+  // Format 1 names the write.
+  if (name !== `${id} ${version}` && name !== writeId)
+    throw new Damage("a bundle is that of another version");
   return deepFreeze(code);
 }
 

@@ -1,33 +1,54 @@
-import { crc32 } from "node:zlib";
+import { promisify } from "node:util";
+import { crc32, deflateRaw, inflateRaw } from "node:zlib";
 import { Packr } from "msgpackr";
 import { Damage } from "../errors.ts";
 
 // A record is one format byte, the CRC-32 of its payload, and the payload.
 const MSGPACK = 1;
 const JSON_TEXT = 2;
+const DEFLATED_JSON = 3;
+/** See body.ts. */
+export const SPLIT_BODY = 4;
 const HEADER_BYTES = 5;
 
 const packr = new Packr({ useRecords: false, useToJSON: false, variableMapSize: true });
 
 /** Encodes plain JSON, as `copyJson` gives it, so that `decode` returns exactly the same value. */
 export function encode(value: unknown): Buffer {
-  const format = survivesMsgpack(value) ? MSGPACK : JSON_TEXT;
-  const payload = format === MSGPACK ? packr.pack(value) : Buffer.from(JSON.stringify(value));
-  const record = Buffer.allocUnsafe(HEADER_BYTES + payload.length);
-  record[0] = format;
-  record.writeUInt32BE(crc32(payload, format), 1);
-  payload.copy(record, HEADER_BYTES);
-  return record;
+  return survivesMsgpack(value)
+    ? frame(MSGPACK, packr.pack(value))
+    : frame(JSON_TEXT, Buffer.from(JSON.stringify(value)));
 }
 
 /** `what` names the record in the error, should it be damaged. */
 export function decode<T>(record: Buffer, what: string): T {
-  const format = record[0];
+  const payload = payloadOf(record, what);
+  if (record[0] === MSGPACK) return packr.unpack(payload);
+  if (record[0] === JSON_TEXT) return JSON.parse(payload.toString());
+  throw new Damage(`${what} is another kind of record`);
+}
+
+/** For what may take megabytes, so it is done off the event loop. */
+export async function compress(value: unknown): Promise<Buffer> {
+  return frame(DEFLATED_JSON, await promisify(deflateRaw)(JSON.stringify(value)));
+}
+
+/** Also takes what `encode` gave. */
+export async function decompress<T>(record: Buffer, what: string): Promise<T> {
+  if (record[0] !== DEFLATED_JSON) return decode(record, what);
+  const text = await promisify(inflateRaw)(payloadOf(record, what), { chunkSize: 2 ** 17 });
+  return JSON.parse(text.toString());
+}
+
+export function frame(format: number, ...payload: Buffer[]): Buffer {
+  const record = Buffer.concat([Buffer.of(format, 0, 0, 0, 0), ...payload]);
+  record.writeUInt32BE(crc32(record.subarray(HEADER_BYTES), format), 1);
+  return record;
+}
+
+export function payloadOf(record: Buffer, what: string): Buffer {
   const payload = record.subarray(HEADER_BYTES);
-  if (payload.length > 0 && record.readUInt32BE(1) === crc32(payload, format)) {
-    if (format === MSGPACK) return packr.unpack(payload);
-    if (format === JSON_TEXT) return JSON.parse(payload.toString());
-  }
+  if (payload.length > 0 && record.readUInt32BE(1) === crc32(payload, record[0])) return payload;
   throw new Damage(`${what} fails its checksum`);
 }
 

@@ -39,7 +39,7 @@ export class ChangeLog {
    */
   async replay(
     from: LogPoint,
-    apply: (records: LogRecord[], reached: LogPoint) => void,
+    apply: (records: LogRecord[], reached: LogPoint, left: number) => void,
     to?: LogPoint,
   ): Promise<LogPoint> {
     let point = from;
@@ -59,7 +59,7 @@ export class ChangeLog {
         if (revision !== point.revision + 1 || previousHash !== point.hash) throw new Diverged();
         point = { revision, hash };
       }
-      apply(records, point);
+      apply(records, point, goal - point.revision);
     }
     if (to && point.hash !== to.hash) throw new Diverged();
     return point;

@@ -7,20 +7,23 @@ import type { StoreSettings } from "../options.ts";
 import type { WriteObserver } from "../transport/write-once.ts";
 import { type ChangeLog, Diverged } from "./change-log.ts";
 import { Lease } from "./lease.ts";
+import { Prompter } from "./prompter.ts";
 import { SyncQueue } from "./sync-queue.ts";
 
 /** Local state that follows a change log. Its two methods never run at the same time. */
 export interface Mirror {
   /** Applies consecutive records. A failure must leave the state usable. */
   apply(records: LogRecord[]): void;
-  /** Builds the state anew, swaps it in and gives its point. It may throw `Diverged` to start over. */
+  /** Builds the state anew and gives its point. It may throw `Diverged` to start over. */
   build(log: ChangeLog): Promise<LogPoint>;
+  /** Whether its reads can do without it while the follower `isBehind`. */
+  readonly hasStandIn?: boolean;
 }
 
-const MIN_SYNC_INTERVAL_MS = 50;
-const MAX_SYNC_INTERVAL_MS = 1000;
-/** A store that is writing follows its own changes in batches, instead of with a sync for each. */
-const OWN_WRITE_BATCH_MS = 5;
+/** How long a write waits for the mirror, before it ends the lease instead. */
+const MAX_OWN_WRITE_WAIT_MS = 1000;
+/** A replay that has more records to go than this takes too long for reads to wait. */
+const MAX_AWAITED_RECORDS = 1000;
 /** With `staleIfErrorMs`, a sync that takes longer than this counts as an outage. */
 const OUTAGE_AFTER_MS = 200;
 const BUILD_ATTEMPTS = 5;
@@ -32,21 +35,26 @@ const REFUSAL = "refusal";
 export class Follower implements WriteObserver {
   // Invariant: the mirror holds every record up to `point`. Not promised: that Redis holds no more.
   point: LogPoint = NO_TIP;
+  /**
+   * Reads must go to the mirror's stand-in. When this ends the lease is revoked, so the mirror serves only after
+   * a sync that was sent later, which has all that those reads returned.
+   */
+  isBehind = false;
   readonly #log: ChangeLog;
   readonly #mirror: Mirror;
   readonly #clock: Clock;
   readonly #alerts: Alerts;
   readonly #lease: Lease;
   readonly #syncs: SyncQueue;
-  readonly #syncIntervalMs: number;
+  readonly #prompter: Prompter;
+  readonly #ownWriteWaitMs: number;
   #rebuilds = 0;
   #closed = false;
-  #cancelPause: (() => void) | undefined;
+  #isSyncing = false;
   #unbuilt = true;
   #diverged = false;
   /** Whether the next sync will probably find nothing, so that a look at the tip is worth trying first. */
   #quiet = false;
-  #wroteAt = Number.NEGATIVE_INFINITY;
 
   constructor(log: ChangeLog, mirror: Mirror, settings: StoreSettings, clock = systemClock) {
     this.#log = log;
@@ -54,8 +62,8 @@ export class Follower implements WriteObserver {
     this.#clock = clock;
     this.#alerts = settings.alerts;
     this.#lease = new Lease(settings, clock);
-    const halfLeaseMs = Math.floor(settings.maxStalenessMs / 2) || MAX_SYNC_INTERVAL_MS;
-    this.#syncIntervalMs = Math.min(Math.max(halfLeaseMs, MIN_SYNC_INTERVAL_MS), MAX_SYNC_INTERVAL_MS);
+    this.#prompter = new Prompter(log, settings.maxStalenessMs, clock);
+    this.#ownWriteWaitMs = Math.min(settings.timeoutMs / 4, MAX_OWN_WRITE_WAIT_MS);
     const tooLate = () => unavailable(log.problem ?? "the mirror did not catch up with it in time");
     this.#syncs = new SyncQueue(() => this.#syncAloud(), settings.timeoutMs, tooLate, clock);
   }
@@ -65,14 +73,14 @@ export class Follower implements WriteObserver {
     await this.#build();
     this.#unbuilt = false;
     await this.#sync();
-    void this.#follow();
+    this.#follow();
   }
 
   /** Follows the log from `point` without a build, for state that needs none. */
   resume(point: LogPoint): void {
     this.point = point;
     this.#unbuilt = false;
-    void this.#follow();
+    this.#follow();
   }
 
   isCurrent(): boolean {
@@ -86,22 +94,16 @@ export class Follower implements WriteObserver {
     return this.#lease.extendable ? this.#syncOrServeStale() : this.#syncs.next();
   }
 
-  /** Makes later reads wait for a new sync, unless Redis is unavailable and stale answers are allowed. */
-  doubt(): void {
-    this.#lease.suspend();
+  /** Resolves once the mirror has the write, so that the lease can stand, or else once the lease has ended. */
+  async onWritten(tip: Tip, record: LogRecord | undefined): Promise<void> {
+    if (this.#takeIn(tip, record)) return;
+    if (!this.#lease.holds() || !(await this.#endsWithin(this.#syncTo(tip, record), this.#ownWriteWaitMs)))
+      this.#lease.revoke();
   }
 
-  onWriting(): void {
-    this.#wroteAt = this.#clock.now();
-    this.#quiet = false;
-  }
-
-  onWritten(tip: Tip): void {
-    if (tip.hash !== this.point.hash) this.#lease.revoke();
-  }
-
+  /** Later reads wait for a new sync, unless Redis is unavailable and stale answers are allowed. */
   onWriteFailed(): void {
-    this.doubt();
+    this.#lease.suspend();
   }
 
   stats(): { revision: number; leaseAgeMs: number; rebuilds: number } {
@@ -110,21 +112,41 @@ export class Follower implements WriteObserver {
 
   close(): void {
     this.#closed = true;
-    this.#cancelPause?.();
+    this.#prompter.close();
     this.#lease.revoke();
     this.#syncs.close();
   }
 
+  /** Gives whether the mirror is at `tip`. A write's own record spares a sync, if it is the next. */
+  #takeIn(tip: Tip, record: LogRecord | undefined): boolean {
+    const isIdle = !this.#isSyncing && !this.#unbuilt && !this.#diverged;
+    if (isIdle && record?.hash === tip.hash && record.previousHash === this.point.hash) {
+      this.#mirror.apply([record]);
+      this.point = { revision: record.revision, hash: record.hash };
+    }
+    return tip.hash === this.point.hash;
+  }
+
+  async #syncTo(tip: Tip, record: LogRecord | undefined): Promise<void> {
+    await this.#syncs.current();
+    if (this.#takeIn(tip, record)) return;
+    this.#quiet = false;
+    await this.#syncs.next();
+  }
+
   async #syncAloud(): Promise<void> {
+    this.#isSyncing = true;
     try {
       await this.#sync();
       this.#alerts.end(OUTAGE);
       this.#alerts.end(REFUSAL);
     } catch (error) {
       // The connection has told of it.
-      if (error instanceof Vanished) this.doubt();
+      if (error instanceof Vanished) this.#lease.suspend();
       else if (!this.#closed) this.#alerts.raise(error as Error, isStorageError(error) ? REFUSAL : OUTAGE);
       throw error;
+    } finally {
+      this.#isSyncing = false;
     }
   }
 
@@ -150,23 +172,33 @@ export class Follower implements WriteObserver {
       const sentAt = this.#clock.now();
       try {
         await this.#log.replay(this.point, this.#apply);
-        this.#lease.renew(sentAt);
+        if (this.isBehind) this.#lease.revoke();
+        else this.#lease.renew(sentAt);
+        this.isBehind = false;
         this.#quiet = this.point === point;
         return;
       } catch (error) {
         // A damaged record is passed by building from the data itself.
         if (!(error instanceof Diverged || (isStorageError(error) && builds === 0))) throw error;
-        this.#lease.revoke();
+        this.#fallBehind();
         this.#diverged = true;
         if (builds === BUILD_ATTEMPTS) throw unsettled();
       }
     }
   }
 
-  readonly #apply = (records: LogRecord[], reached: LogPoint): void => {
+  readonly #apply = (records: LogRecord[], reached: LogPoint, left: number): void => {
     this.#mirror.apply(records);
     this.point = reached;
+    if (left > MAX_AWAITED_RECORDS && this.#mirror.hasStandIn && !this.#lease.holds()) this.#fallBehind();
   };
+
+  #fallBehind(): void {
+    this.#lease.revoke();
+    if (!this.#mirror.hasStandIn) return;
+    this.isBehind = true;
+    this.#syncs.release();
+  }
 
   async #build(): Promise<void> {
     for (let attempt = 0; attempt < BUILD_ATTEMPTS; attempt++) {
@@ -182,35 +214,28 @@ export class Follower implements WriteObserver {
 
   async #syncOrServeStale(): Promise<void> {
     const sync = this.#syncs.next();
-    const inTime = await new Promise<boolean>((resolve) => {
-      const cancel = this.#clock.after(OUTAGE_AFTER_MS, () => resolve(false));
-      sync
+    if (!(await this.#endsWithin(sync, OUTAGE_AFTER_MS)) && !this.#lease.extend()) await sync;
+  }
+
+  /** Gives whether `work` has succeeded by then. */
+  #endsWithin(work: Promise<void>, delayMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const cancel = this.#clock.after(delayMs, () => resolve(false));
+      work
         .then(
           () => resolve(true),
           () => resolve(false),
         )
         .finally(cancel);
     });
-    if (!inTime && !this.#lease.extend()) await sync;
   }
 
-  /** Syncs early, so that reads seldom wait. Nothing here is needed for correctness, so failures only pause it. */
-  async #follow(): Promise<void> {
-    while (!this.#closed) {
-      await this.#log
-        .waitForChange(this.point.revision, this.#syncIntervalMs)
-        .catch(() => this.#pause(MIN_SYNC_INTERVAL_MS));
-      if (this.#clock.now() - this.#wroteAt < OWN_WRITE_BATCH_MS) await this.#pause(OWN_WRITE_BATCH_MS);
+  #follow(): void {
+    const sync = () => {
       this.#quiet = false;
-      await this.#syncs.next().catch(() => this.#pause(this.#syncIntervalMs));
-    }
-  }
-
-  /** `close` cancels it, and so ends the loop that waits for it. */
-  #pause(delayMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      if (!this.#closed) this.#cancelPause = this.#clock.after(delayMs, resolve);
-    });
+      return this.#syncs.next();
+    };
+    void this.#prompter.run({ revision: () => this.point.revision, sync });
   }
 }
 

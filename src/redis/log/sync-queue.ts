@@ -50,6 +50,18 @@ export class SyncQueue {
     return cohort.done;
   }
 
+  /** The sync that is running or about to, which may have started before this call. */
+  current(): Promise<void> | undefined {
+    return (this.#served.at(-1) ?? this.#waiting.at(-1))?.done;
+  }
+
+  /** Lets all who wait go on without their sync. */
+  release(): void {
+    for (const cohort of [...this.#served, ...this.#waiting]) cohort.resolve();
+    // Whoever comes next must not join a cohort that is done.
+    this.#waiting = [];
+  }
+
   /** From now on syncs fail at once, so no timer is needed. */
   close(): void {
     this.#closed = true;

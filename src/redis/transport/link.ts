@@ -25,6 +25,7 @@ interface Call {
   sentAt: number;
   deadline: number;
   silenceMs: number;
+  lastsWhileBytesArrive: boolean;
   reject(reason: unknown): void;
 }
 
@@ -32,7 +33,7 @@ interface Call {
 class Session {
   /** Set once connected. */
   client: Redis | undefined;
-  /** The time of the last reply; before the first, the time of dialling. */
+  /** When bytes last arrived, or a long request had left; before that, the time of dialling. */
   #heardAt: number;
   readonly #ready: Promise<Redis>;
   readonly #ending = new AbortController();
@@ -48,20 +49,29 @@ class Session {
   }
 
   /** Gives up at `deadline`, and takes `silenceMs` without any reply as the end of the connection. */
-  send<T>(command: (client: Redis) => Promise<T>, deadline: number, silenceMs: number): Promise<T> {
+  send<T>(
+    command: (client: Redis) => Promise<T>,
+    deadline: number,
+    silenceMs: number,
+    lastsWhileBytesArrive: boolean,
+  ): Promise<T> {
     return new Promise((resolve, reject) => {
-      const call = { sentAt: now(), deadline, silenceMs, reject };
+      const call = { sentAt: now(), deadline, silenceMs, lastsWhileBytesArrive, reject };
       this.#pending.add(call);
       this.#alarm.ringBy(Math.min(call.sentAt + silenceMs, deadline));
       (this.client ? command(this.client) : this.#ready.then(command)).then(
         (value) => {
-          this.#heardAt = now();
           this.#forget(call);
           resolve(value);
         },
         (error) => this.#fail(call, error),
       );
     });
+  }
+
+  retire(): void {
+    this.ended = true;
+    if (this.#pending.size === 0) this.end(undefined);
   }
 
   end(reason: unknown): void {
@@ -77,16 +87,20 @@ class Session {
   }
 
   #forget(call: Call): void {
-    if (this.#pending.delete(call) && this.ended && this.#pending.size === 0) this.end(undefined);
+    if (this.#pending.delete(call) && this.ended) this.retire();
   }
 
   #judge(): void {
     const time = now();
     for (const call of this.#pending) {
       const silentAt = Math.max(call.sentAt, this.#heardAt) + call.silenceMs;
-      if (time >= silentAt) this.end(new Error(SILENT));
-      else if (time >= call.deadline) this.#fail(call, OUT_OF_TIME);
-      else this.#alarm.ringBy(Math.min(silentAt, call.deadline));
+      const isArriving = call.lastsWhileBytesArrive && this.#heardAt > call.sentAt;
+      const deadline = isArriving ? Math.max(call.deadline, silentAt) : call.deadline;
+      // No answer is due while the request is still leaving.
+      const givesUpAt = this.client?.stream.writableNeedDrain ? deadline : Math.min(silentAt, deadline);
+      if (time < givesUpAt) this.#alarm.ringBy(Math.min(givesUpAt, time + call.silenceMs));
+      else if (time >= silentAt) this.end(new Error(SILENT));
+      else this.#fail(call, OUT_OF_TIME);
     }
   }
 
@@ -99,6 +113,10 @@ class Session {
     client.on("error", (error) => this.end(error));
     client.on("close", () => this.end(new Error("the connection was closed")));
     await client.connect();
+    const hear = () => {
+      this.#heardAt = now();
+    };
+    client.stream.on("data", hear).on("drain", hear);
     this.client = client;
     return client;
   }
@@ -124,7 +142,7 @@ export class Link {
   async call<T>(
     command: (client: Redis) => Promise<T>,
     timeoutMs: number,
-    { failFast = false } = {},
+    { failFast = false, lastsWhileBytesArrive = false } = {},
   ): Promise<T> {
     const deadline = now() + timeoutMs;
     const silenceMs = Math.ceil(timeoutMs / 2);
@@ -132,7 +150,7 @@ export class Link {
     for (let failures = 0; failures === 0 || now() < deadline; failures++) {
       const session = this.#currentSession();
       try {
-        const value = await session.send(command, deadline, silenceMs);
+        const value = await session.send(command, deadline, silenceMs, lastsWhileBytesArrive);
         this.#sessionsSinceSuccess = 0;
         this.lastProblem = undefined;
         return value;
@@ -150,9 +168,9 @@ export class Link {
     throw unavailable(problem ?? this.lastProblem ?? SILENT);
   }
 
-  /** From within a call: the next one dials anew, and those under way keep their socket until they end. */
-  replaceSocket(client: Redis): void {
-    if (this.#session?.client === client) this.#session.ended = true;
+  /** The next call dials anew. Those under way keep their socket until they end. */
+  replaceSocket(): void {
+    this.#session?.retire();
   }
 
   close(): void {

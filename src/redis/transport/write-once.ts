@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import { messageOf, RegistryError } from "../../core/errors.ts";
 import { randomId } from "../../core/random-id.ts";
 import { closed, isStorageError, olderFormat, unavailable } from "../errors.ts";
-import { NO_TIP, type Tip } from "../format/log.ts";
+import { decodeLogRecord, type LogRecord, NO_TIP, type StreamEntry, type Tip } from "../format/log.ts";
 import type { Connection } from "./connection.ts";
 import { remedyFor } from "./failures.ts";
 import type { Link } from "./link.ts";
@@ -13,9 +13,8 @@ import { checkEvictionPolicy, checkWriteAccess } from "./server-checks.ts";
 
 /** Hears of each write before its caller does, so that the caller's next read can see it. */
 export interface WriteObserver {
-  onWriting(): void;
-  /** Also for a write that was refused, or changed nothing. */
-  onWritten(tip: Tip): void;
+  /** Also for a write that was refused, or changed nothing, which has no `record`. It never rejects. */
+  onWritten(tip: Tip, record: LogRecord | undefined): Promise<void>;
   /** The write may have landed. */
   onWriteFailed(): void;
 }
@@ -35,6 +34,7 @@ interface Write {
   sends: number;
   /** What WAIT said, for a script that cannot count Redis replicas. */
   confirmed?: number;
+  logged?: StreamEntry;
 }
 
 /** Runs scripts built on lua/includes/write.lua, each at most once however often it has to be sent. */
@@ -67,13 +67,12 @@ export class WriteOnce {
   /** `args` become ARGV[3…]. After a failure the write may have landed, but cannot land later. */
   async run(script: ScriptName, args: readonly Argument[]): Promise<Reply<Buffer[]>> {
     const endsAt = performance.now() + this.#connection.timeoutMs;
-    const write = { script, args, operationId: randomId(), endsAt, deadlineUs: 0, sends: 0 };
-    this.#observer?.onWriting();
+    const write: Write = { script, args, operationId: randomId(), endsAt, deadlineUs: 0, sends: 0 };
     try {
       const settling = this.#settle(write);
       this.#running.set(write, settling);
       const reply = await settling;
-      this.#observer?.onWritten(reply.tip);
+      await this.#observer?.onWritten(reply.tip, write.logged && decodeLogRecord(write.logged));
       return reply;
     } catch (error) {
       if (write.sends > 0) this.#observer?.onWriteFailed();
@@ -115,14 +114,15 @@ export class WriteOnce {
       const wasDue = replicas.isDueToFall(this.#connection.tip);
       const reply = await this.#send(client, write, wasDue);
       const { status, tip } = reply;
-      const live = reply.values.shift() as unknown as number | null;
+      const [live, logged] = reply.values.splice(0, 2) as unknown as [number | null, StreamEntry | null];
+      if (logged) write.logged = logged;
       if (status === "other_format") throw olderFormat();
       // Otherwise Redis's clock was not where we thought, and the reply has corrected that.
       if (status === "expired" && write.sends > 0) break;
       if (status === "too_few" && (wasDue || !replicas.isDueToFall(tip))) {
         const shortage = replicas.describeShortage(live as number, Number(String(reply.values[0])));
         if (write.sends > 0) throw new Error(shortage);
-        this.#link.replaceSocket(client);
+        this.#link.replaceSocket();
         throw unavailable(`${shortage}. Nothing was written`);
       }
       if (NOT_RUN.includes(status)) continue;
