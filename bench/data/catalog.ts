@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { AppDescription, AppVersion, RegisteredApp, StoredCode } from "hotshelf";
 import { Packr } from "msgpackr";
+import { memoryOf } from "../../dist/core/memory.js";
 import { Random, times } from "./random.ts";
 import { CATALOG_FILE, loadTemplates } from "./templates.ts";
 import { brand, capitalized, PRODUCTS } from "./words.ts";
@@ -122,9 +123,7 @@ export function codeOf({ id, template: { actions, auth } }: Card): StoredCode {
 }
 
 /** About what these apps' bodies count for in `cache.maxBytes`, from the first few hundred. */
-export function encodedBytes(cards: readonly Card[]): number {
+export function cachedBytes(cards: readonly Card[]): number {
   const sample = cards.slice(0, 494);
-  return (
-    (sample.reduce((sum, card) => sum + packr.pack(versionOf(card)).length, 0) * cards.length) / sample.length
-  );
+  return (sample.reduce((sum, card) => sum + memoryOf(versionOf(card)), 0) * cards.length) / sample.length;
 }

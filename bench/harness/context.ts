@@ -11,7 +11,7 @@ import { connectRedis } from "./redis.ts";
 import { type Figure, type Finding, speedup, type Target, type Timing } from "./results.ts";
 import { catalogNamespace, type Settings } from "./settings.ts";
 
-/** A bound that holds whatever a case reads. */
+/** A bound that holds whatever a case reads: all of the heap that a job gets. */
 const AMPLE_BYTES = 8 * 2 ** 30;
 
 const PROFILE_MS = 3000;

@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { encodedBytes } from "../data/catalog.ts";
+import { cachedBytes } from "../data/catalog.ts";
 import { forEachConcurrently } from "../harness/concurrent.ts";
 import type { Context } from "../harness/context.ts";
+import { heldBytes } from "../harness/heap.ts";
 import { registryKeys } from "../harness/redis.ts";
 import { type Figure, MANY_APPS } from "../harness/results.ts";
 import { workingIds } from "../harness/workloads.ts";
@@ -12,7 +12,7 @@ export async function run(context: Context): Promise<void> {
   const { apps, catalog, report } = context;
   const ids = workingIds(context).slice(0, 4000);
   // Half of the ids overflow it twice over.
-  const maxBytes = Math.ceil(encodedBytes(catalog.workingSet.slice(0, ids.length)) / 4);
+  const maxBytes = Math.ceil(cachedBytes(catalog.workingSet.slice(0, ids.length)) / 4);
   // Compiled code and connection buffers are paid for once, not by the app.
   await (await context.replica({ cache: false }, 1)).registry.load(ids[0] as string);
 
@@ -45,7 +45,7 @@ export async function run(context: Context): Promise<void> {
     const later = (await heldBytes()) - before;
     return [
       { label: `as ${bound}`, value: maxBytes / 1e6, unit: "MB" },
-      { label: "that in real heap", value: later / maxBytes, unit: "×" },
+      { label: "that in real heap", value: later / maxBytes, unit: "×", target: { atMost: 1.5 } },
       { label: "the heap after twice the reads", value: later / full, unit: "×", target: { atMost: 1.1 } },
     ];
   }
@@ -89,14 +89,4 @@ export async function run(context: Context): Promise<void> {
       ],
     });
   });
-}
-
-async function heldBytes(): Promise<number> {
-  // Buffers are freed some time after the collection that finds them dead.
-  for (let pass = 0; pass < 2; pass++) {
-    await sleep(20);
-    globalThis.gc?.();
-  }
-  const { heapUsed, external } = process.memoryUsage();
-  return heapUsed + external;
 }

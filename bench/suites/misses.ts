@@ -1,6 +1,6 @@
 import type { RegisteredApp } from "hotshelf";
 import { LRUCache } from "lru-cache";
-import { encodedBytes } from "../data/catalog.ts";
+import { cachedBytes } from "../data/catalog.ts";
 import { forEachConcurrently } from "../harness/concurrent.ts";
 import { type Context, faster, share } from "../harness/context.ts";
 import { allIds, latestOf, workingIds } from "../harness/workloads.ts";
@@ -36,7 +36,7 @@ export async function run(context: Context): Promise<void> {
   await cold.store.close();
 
   await context.extra("get, Zipf, cache a tenth of the catalog", async (name) => {
-    const maxBytes = Math.ceil(encodedBytes(context.catalog.cards) / 10);
+    const maxBytes = Math.ceil(cachedBytes(context.catalog.cards) / 10);
     const { registry, counters } = await context.replica({ cache: { maxBytes } });
     const lru = new LRUCache<string, RegisteredApp>({ max: Math.ceil(apps / 10) });
     const counted = { hits: 0, misses: 0 };

@@ -1,14 +1,100 @@
 // What the caches count, and how much of it they may hold by default.
 import { getHeapStatistics } from "node:v8";
 
-const heapShare = (share: number) => Math.floor(getHeapStatistics().heap_size_limit * share);
+/** The young generation, which keeps nothing for long, and a process's own code and index. */
+const RESERVED_BYTES = 112 * 2 ** 20;
+const LEAST_ROOM_BYTES = 16 * 2 ** 20;
+const room = Math.max(getHeapStatistics().heap_size_limit - RESERVED_BYTES, LEAST_ROOM_BYTES);
 
-export const DEFAULT_BODY_CACHE_BYTES = heapShare(1 / 4);
-export const DEFAULT_LOAD_CACHE_BYTES = heapShare(1 / 8);
+// Together they leave over a third of the room to the reads under way, and to the collector.
+export const DEFAULT_BODY_CACHE_BYTES = Math.floor(room / 3);
+export const DEFAULT_LOAD_CACHE_BYTES = Math.floor(room / 8);
+export const REPLY_CACHE_BYTES = Math.floor(room / 8);
+/** How many bodies pages may fetch at once, and as many other reads. Each may turn out to take 8 MiB. */
+export const BODIES_UNDER_WAY = Math.ceil(room / 6 / 2 ** 23);
 
-/** An estimate of the memory that a decoded tree of JSON holds. */
+// Bytes in a 64-bit V8. test/apps/memory.test.ts holds them to the measured heap.
+const SLOT = 8;
+const NUMBER = 16;
+const STRING = 24;
+const ARRAY = 48;
+const OBJECT = 56;
+const COLLECTION = 256;
+const MEMBER = 40;
+/** A hidden class, for each new way in which a list of keys goes on. */
+const SHAPE = 120;
+/** In the descriptors of a new hidden class, or in a hash table. */
+const LISTED_KEY = 72;
+/** The cache's own record of a value, and the results that are made of it. */
+const CACHE_ENTRY = 700;
+
+/** Shorter text is not worth a look. */
+const MIN_WIDE_LENGTH = 24;
+/** An object with more keys is a hash table. */
+const MAX_SHAPED_KEYS = 18;
+/** Once a list of keys has gone on in this many ways, each further object gets a hidden class of its own. */
+const MAX_SHARED_SHAPES = 1000;
+/** Past this index, V8 keeps an object's sparse numbered keys in a hash table. */
+const MAX_SPARSE_INDEX = 3300;
+
+/** The keys that have followed one list of keys. */
+type Shapes = Map<string, Shapes>;
+
+/** An estimate of the memory that a cache holds for a tree of objects, arrays, Maps and Sets. */
 export function memoryOf(value: unknown): number {
-  if (typeof value === "string") return 16 + value.length;
+  return CACHE_ENTRY + bytesOf(value, new Map());
+}
+
+function bytesOf(value: unknown, shapes: Shapes): number {
+  if (typeof value === "string") return STRING + textBytes(value);
+  if (typeof value === "number") return NUMBER;
   if (typeof value !== "object" || value === null) return 0;
-  return Object.values(value).reduce<number>((bytes, member) => bytes + 8 + memoryOf(member), 56);
+  if (Array.isArray(value)) {
+    let bytes = ARRAY;
+    for (let index = 0; index < value.length; index++) bytes += SLOT + bytesOf(value[index], shapes);
+    return bytes;
+  }
+  if (!(value instanceof Map || value instanceof Set)) return recordBytes(value as never, shapes);
+  let bytes = COLLECTION;
+  for (const member of value.values()) bytes += MEMBER + bytesOf(member, shapes);
+  return bytes;
+}
+
+function recordBytes(record: Record<string, unknown>, shapes: Shapes): number {
+  let bytes = OBJECT;
+  let keys = 0;
+  let slots = 0;
+  let shape = shapes;
+  let isNewShape = false;
+  for (const key in record) {
+    // A key counts each time: a decoded string may be a view that keeps the keys around it alive.
+    bytes += SLOT + textBytes(key) + bytesOf(record[key], shapes);
+    slots = Math.max(slots, slotsForIndex(key));
+    if (++keys > MAX_SHAPED_KEYS) continue;
+    let next = shape.get(key);
+    isNewShape = next === undefined;
+    if (next === undefined) {
+      next = new Map();
+      if (shape.size < MAX_SHARED_SHAPES) shape.set(key, next);
+      bytes += SHAPE;
+    }
+    shape = next;
+  }
+  const listsOwnKeys = isNewShape || keys > MAX_SHAPED_KEYS;
+  return bytes + slots * SLOT + (listsOwnKeys ? keys * LISTED_KEY : 0);
+}
+
+function textBytes(text: string): number {
+  return text.length >= MIN_WIDE_LENGTH && /[\u0100-\uffff]/.test(text) ? 2 * text.length : text.length;
+}
+
+/** The slots that an object may reserve for a key that is a number: `{ "1000": 0 }` takes 12 KB. */
+export function slotsForIndex(key: string): number {
+  const isIndex = key.charCodeAt(0) <= 0x39 && /^\d{1,10}$/.test(key);
+  return isIndex ? Math.min(Number(key), MAX_SPARSE_INDEX) * 1.5 + 16 : 0;
+}
+
+/** For a cache's key: a part of a longer string would keep all of that alive. */
+export function ownCopy(text: string): string {
+  return JSON.parse(JSON.stringify(text));
 }

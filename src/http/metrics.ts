@@ -7,7 +7,7 @@ export function metricsReply(stats: StoreStats): Response {
   const metrics: Metric[] = [
     ["cache_hits_total", "Reads answered from memory.", stats.hits],
     ["cache_misses_total", "Reads that waited for Redis.", stats.misses],
-    ["cache_bytes", "Encoded size of the cached bodies.", stats.cacheBytes],
+    ["cache_bytes", "Estimated memory of the cached bodies.", stats.cacheBytes],
     ["apps", "Apps in the local index.", stats.apps],
     ["revision", "The last change that this server has applied.", stats.revision],
     ["lease_age_seconds", "Time since this server last knew itself current.", stats.leaseAgeMs / 1000],

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { quote, RegistryError } from "../../core/errors.ts";
+import { memoryOf, ownCopy } from "../../core/memory.ts";
 import { refuseExtra } from "../../core/parse.ts";
 import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
 import type { LoadedApp } from "../../loader/types.ts";
@@ -70,8 +71,7 @@ export class AppLoader {
     if (!stored) throw new Removed();
     const { version, code } = stored;
     const app = code && this.#usesStoredCode ? assembleApp(version, code) : await this.#reload(version);
-    const codeBytes = app.code?.kind === "exec" ? Buffer.byteLength(app.code.code) : 0;
-    this.#loaded.set(ref.writeId, Promise.resolve(app), { size: codeBytes + JSON.stringify(version).length });
+    this.#loaded.set(ownCopy(ref.writeId), Promise.resolve(app), { size: memoryOf(app) });
     this.#used = new WeakMap();
     return app;
   }
