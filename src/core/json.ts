@@ -1,6 +1,11 @@
 import { quote, type Refuse } from "./errors.ts";
+import { slotsForIndex } from "./memory.ts";
 
 export const MAX_JSON_DEPTH = 64;
+/** Decoded, a value takes tens of times the two bytes that its text may. */
+const MAX_JSON_VALUES = 50_000;
+/** As many as take the memory of one small value. */
+const SLOTS_PER_VALUE = 8;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -36,10 +41,10 @@ const MAX_BYTES_PER_COUNTED_BYTE = 13;
 /**
  * A deep-frozen copy that the caller can no longer reach, holding only what JSON holds: keys set to
  * `undefined` are dropped and `-0` becomes `0`. Anything else is refused, as is a value whose JSON text
- * would exceed `maxBytes`.
+ * would exceed `maxBytes`, or that holds too many values.
  */
 export function copyJson<T>(value: T, maxBytes: number, refuse: Refuse): T {
-  const job: CopyJob = { maxBytes, refuse, leastBytes: 0, ancestors: [], path: [] };
+  const job: CopyJob = { maxBytes, refuse, leastBytes: 0, values: 0, ancestors: [], path: [] };
   const result = copy(value, 0, job) as T;
   // Serializing costs as much as copying, so the exact size is taken only near the limit.
   const mayBeTooLarge = job.leastBytes * MAX_BYTES_PER_COUNTED_BYTE > maxBytes;
@@ -51,6 +56,7 @@ interface CopyJob {
   readonly maxBytes: number;
   readonly refuse: Refuse;
   leastBytes: number;
+  values: number;
   /** By depth, each container that is being copied, and the key at which it is. */
   readonly ancestors: object[];
   readonly path: (string | number)[];
@@ -59,6 +65,7 @@ interface CopyJob {
 function copy(value: unknown, depth: number, job: CopyJob): unknown {
   job.leastBytes += typeof value === "string" ? value.length + 2 : 2;
   if (job.leastBytes > job.maxBytes) throw tooLarge(job);
+  countValues(1, job);
   if (typeof value === "string" || typeof value === "boolean" || value === null) return value;
   if (typeof value === "number" && Number.isFinite(value)) return value + 0;
   if (typeof value === "bigint") throw notJson("is a bigint", depth, job);
@@ -78,16 +85,24 @@ function copy(value: unknown, depth: number, job: CopyJob): unknown {
   }
   if (!isPlainObject(value)) throw notJson(`is an instance of ${quote(value.constructor?.name)}`, depth, job);
   const record: Record<string, unknown> = {};
+  let slots = 0;
   for (const key of Object.keys(value)) {
     const given = value[key];
     if (given === undefined) continue;
     job.leastBytes += key.length + 3;
     job.path[depth] = key;
+    slots = Math.max(slots, slotsForIndex(key));
     const member = copy(given, depth + 1, job);
     if (key === "__proto__") Object.defineProperty(record, key, { value: member, enumerable: true });
     else record[key] = member;
   }
+  countValues(Math.floor(slots / SLOTS_PER_VALUE), job);
   return Object.freeze(record);
+}
+
+function countValues(count: number, job: CopyJob): void {
+  job.values += count;
+  if (job.values > MAX_JSON_VALUES) throw job.refuse(`it holds more than ${MAX_JSON_VALUES} values`, true);
 }
 
 function tooLarge({ maxBytes, refuse }: CopyJob): Error {

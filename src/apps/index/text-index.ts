@@ -1,6 +1,8 @@
 const MAX_GRAM_LENGTH = 3;
 /** Texts longer than this are candidates for every search, so that one odd app cannot bloat the index. */
 const MAX_INDEXED_LENGTH = 1024;
+/** Bounds the postings, at 250 bytes each, however many different characters the names have. */
+const GRAM_BITS = 16;
 /** A gram in more texts than this, and in over an eighth of all, narrows nothing. It is only counted from then on. */
 const MAX_COMMON_POSTING = 8192;
 
@@ -163,12 +165,12 @@ function takeRarest(postings: Posting[]): Posting {
   return rarest;
 }
 
-/** A small integer. Grams beyond Latin letters may collide, which only adds candidates. */
+/** A small integer. Grams may collide, which only adds candidates. */
 function gramAt(text: string, start: number, length: number): number {
   let gram = 0;
   for (let index = start; index < start + length; index++)
-    gram = (gram * 1021 + text.charCodeAt(index)) & 0x3fffffff;
-  return gram;
+    gram = Math.imul(gram ^ (gram >>> 15) ^ text.charCodeAt(index), 0x9e3779b1);
+  return gram >>> (32 - GRAM_BITS);
 }
 
 function gramsOf(text: string): Set<number> {

@@ -2,5 +2,8 @@ export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 200;
 /** For a host to enforce at the wire. The stores answer larger sets too. */
 export const MAX_IDS_PER_QUERY = 100;
-/** For an id, a version or range, a tenant, a subject and a search term. */
+/** For an id, a version or range, a tenant, a subject, a search term, and each name that a row repeats. */
 export const MAX_NAME_LENGTH = 255;
+/** For the categories of a version, and for its interfaces. Each may be a bucket in every replica's index. */
+export const MAX_LABELS = 32;
+export const MAX_SOURCE_REF_LENGTH = 4096;

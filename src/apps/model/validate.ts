@@ -1,4 +1,4 @@
-import { quote, RegistryError, refuseAs } from "../../core/errors.ts";
+import { quote, type Refuse, RegistryError, refuseAs } from "../../core/errors.ts";
 import { copyJson, fieldOf, isRecord } from "../../core/json.ts";
 import { parse } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
@@ -6,10 +6,8 @@ import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limit
 import type { StoredCode } from "../../loader/types.ts";
 import type { AppVersion } from "../types.ts";
 import { APP_ID, CLASSIFICATION_FIELDS, NAME } from "./arguments.ts";
-import { summaryFieldsOf } from "./row.ts";
+import { MAX_LABELS, MAX_SOURCE_REF_LENGTH } from "./limits.ts";
 import { isVersion } from "./semver.ts";
-
-const MAX_SUMMARY_LENGTH = 32_768;
 
 /** What the registry relies on. The rest of a version is stored as it comes. */
 const VERSION = is.unless(
@@ -51,6 +49,13 @@ const VERSION = is.unless(
   },
 );
 
+const SIZES = is.someFields({
+  sourceRef: is.textUpTo(MAX_SOURCE_REF_LENGTH),
+  registeredAt: NAME,
+  manifest: is.someFields({ name: NAME, displayName: NAME, categories: is.nullish(is.listOf(NAME)) }),
+  interfaces: is.optional(is.listOf(is.someFields({ interfaceId: NAME }))),
+});
+
 const CODE = is.someFields({ bundle: is.text });
 
 export function checkVersion(version: unknown): asserts version is AppVersion {
@@ -59,9 +64,16 @@ export function checkVersion(version: unknown): asserts version is AppVersion {
   const refuse = refuseAs("invalid_app", `The app${source} cannot be stored: `);
   parse(VERSION, version, "it", refuse);
   checkOrigin((version as AppVersion).origin);
-  if (JSON.stringify(Object.values(summaryFieldsOf(version as AppVersion))).length > MAX_SUMMARY_LENGTH) {
-    throw refuse(`its names, categories and interface ids take over ${MAX_SUMMARY_LENGTH} characters`, true);
+  checkSizes(version as AppVersion, refuse);
+}
+
+/** What every replica holds of a version, whether or not it is ever read there, must stay small. */
+function checkSizes(version: AppVersion, refuse: Refuse): void {
+  const { manifest, interfaces } = version;
+  for (const [name, labels] of Object.entries({ categories: manifest.categories, interfaces })) {
+    if (labels && labels.length > MAX_LABELS) throw refuse(`it has more than ${MAX_LABELS} ${name}`, true);
   }
+  parse(SIZES, version, "it", refuse);
 }
 
 export function checkOrigin(origin: unknown = "local"): void {

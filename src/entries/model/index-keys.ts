@@ -3,7 +3,7 @@ import { type Address, groupsOf } from "./references.ts";
 
 // An entry set has one index, from an index key to the nodes that have it. These are all its index keys.
 
-const MAX_INDEXED_VALUE_LENGTH = 128;
+const MAX_INDEXED_LENGTH = 128;
 
 export const kindKey = (kind: string) => `kind:${kind}`;
 export const ownedByKey = (owner: string) => `owner:${owner}`;
@@ -11,11 +11,11 @@ export const dependsOnKey = (address: Address) => `needs:${address}`;
 
 /**
  * For a scalar that a meta field equals or, as an array, holds; `undefined` for any other value.
- * Different values may share an index key, so a search checks each node that it finds by one.
+ * Different fields and values may share an index key, so a search checks each node that it finds by one.
  */
 export function metaKey(field: string, value: unknown): string | undefined {
   if (typeof value === "object" && value !== null) return undefined;
-  return ["meta", field, String(value).slice(0, MAX_INDEXED_VALUE_LENGTH)].join(":");
+  return ["meta", field.slice(0, MAX_INDEXED_LENGTH), String(value).slice(0, MAX_INDEXED_LENGTH)].join(":");
 }
 
 /** A group's index key is its address. */

@@ -9,6 +9,8 @@ import type { Entry } from "./types.ts";
 
 export const DEPENDENCY_KIND = "ns.dependency";
 export const MAX_ENTRY_BYTES = 4 * 2 ** 20;
+/** Each reference to an entry of the same namespace repeats it, in every replica's index. */
+const MAX_NAMESPACE_LENGTH = 255;
 
 interface Provenance {
   /** The source that supplied the entry, or `""`. */
@@ -47,6 +49,9 @@ export function parseNode(input: unknown): EntryNode {
   const id = idToWrite(input.id);
   const { kind, meta = {}, data, dependency_root: root } = input;
   const refuse = (problem: string) => invalid(`The entry ${quote(id)} ${problem}`);
+  if (id.indexOf(":") > MAX_NAMESPACE_LENGTH) {
+    throw refuse(`has a namespace of more than ${MAX_NAMESPACE_LENGTH} characters`);
+  }
   if (typeof kind !== "string" || kind === "") throw refuse(`needs a kind, not ${quote(kind)}`);
   if (!isRecord(meta)) throw refuse(`needs an object as its meta, not ${quote(meta)}`);
   if (root !== undefined && typeof root !== "boolean") {

@@ -129,6 +129,35 @@ export const validationCases = [
     assert.deepEqual(await store.getVersion(version.id, version.version), version);
   }),
 
+  test("what every replica must index or decode is limited in number and length", async ({ store }) => {
+    const names = (count: number, length = 2) =>
+      Array.from({ length: count }, (_, index) => String(index).padEnd(length, "x"));
+    const interfacesOf = (ids: string[]) => ids.map((interfaceId) => ({ interfaceId }));
+    const many = (count: number, value: object) => Array.from({ length: count }, () => value);
+    await assertNotStored(store, "too_large", [
+      ...[names(33), names(1, 256)].flatMap((labels) => [
+        inManifest({ categories: labels }),
+        { interfaces: interfacesOf(labels) },
+      ]),
+      inManifest({ name: "n".repeat(256) }),
+      inManifest({ displayName: "n".repeat(256) }),
+      { sourceRef: "s".repeat(4097) },
+      { registeredAt: "2".repeat(256) },
+      inManifest({ extra: many(50_000, {}) }),
+      // Each takes 12 KB.
+      inManifest({ extra: many(1000, { 1000: 0 }) }),
+    ]);
+    const [labels, name] = [names(32, 255), "n".repeat(255)];
+    const { version } = damaged({
+      manifest: { name, displayName: name, categories: labels, extra: many(49_000, {}) },
+      interfaces: interfacesOf(labels),
+      sourceRef: "s".repeat(4096),
+      registeredAt: "2".repeat(255),
+    });
+    await store.putVersion({ version });
+    assert.deepEqual(await store.getVersion(APP, version.version), version);
+  }),
+
   test("a bad query is invalid_query, and a q over 255 characters too_large", async ({ store }) => {
     for (const query of [
       { sort: "size" },

@@ -1,0 +1,32 @@
+import { beforeAll, expect, it } from "vitest";
+import { redisUrl, runNode } from "../support/index.ts";
+
+let measured;
+
+beforeAll(async () => {
+  const program = ["--expose-gc", "--import", "tsx", "test/apps/support/measure-caches.ts", redisUrl()];
+  const { stdout, stderr } = await runNode(program);
+  expect(stderr).toBe("");
+  measured = JSON.parse(stdout);
+});
+
+it("the caches count real apps within 1.5 times their memory", () => {
+  for (const share of [measured.shares["real, bodies"], measured.shares["real, loaded"]]) {
+    expect(share).toBeGreaterThan(1 / 1.5);
+    expect(share).toBeLessThan(1.5);
+  }
+});
+
+it("the caches count no app at under half its memory", () => {
+  const kinds = Object.entries(measured.shares);
+  expect(kinds.length).toBeGreaterThan(10);
+  expect(kinds.filter(([, share]) => !(share > 0.5))).toEqual([]);
+});
+
+it("what the caches evict is freed", () => {
+  expect(measured.bounds).toBeGreaterThan(0.8);
+});
+
+it("odd names and labels cost the index tens of kilobytes an app, not hundreds", () => {
+  expect(measured.index).toBeLessThan(100_000);
+});
