@@ -8,6 +8,8 @@ import * as is from "../core/schema.ts";
 import type { Registry } from "../index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
+import { pagesRoute } from "./pages.ts";
+import { oneAtATime } from "./pipelining.ts";
 import { readRoutes } from "./reads.ts";
 import type { ApiOptions, ApiSettings, Principal, Route } from "./types.ts";
 import { writeRoutes } from "./writes.ts";
@@ -64,15 +66,16 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
   // Two routers: "/apps/import" beside "/apps/:id/refresh" would put the reads on Hono's slower one too.
   const reads = new Hono().notFound(guarded(noSuchRoute, false));
   const writes = new Hono().notFound(guarded(noSuchRoute, false));
+  reads.get("/apps", guarded(pagesRoute(options.registry), false));
   for (const [path, route] of Object.entries(readRoutes(options.registry)))
     reads.get(path, guarded(route, false));
   reads.get("/events", guarded(eventsRoute(options), false));
   for (const [method, path, route] of writeRoutes(options)) writes.on(method, path, guarded(route, true));
   return {
-    fetch(request) {
+    fetch: oneAtATime((request) => {
       const router = request.method === "GET" || request.method === "HEAD" ? reads : writes;
       return Promise.resolve(router.fetch(request));
-    },
+    }),
   };
 }
 

@@ -1,53 +1,79 @@
-import type { Context } from "hono";
+// The GET routes about one app.
+import type { HonoRequest } from "hono";
+import { LRUCache } from "lru-cache";
 import { refused } from "../apps/model/errors.ts";
-import type { ReadOpts, RegisteredApp, Registry } from "../index.ts";
-import {
-  APP_PARAMETERS,
-  LIST_PARAMETERS,
-  listQueryOf,
-  parseQueryString,
-  readOptsOf,
-} from "./query-string.ts";
-import { type Encoded, encode, encodeItem, encodePage, remembering, taggedReply } from "./replies.ts";
-import { appDetail, appSummary, versionDetail } from "./shapes.ts";
+import { BODIES_UNDER_WAY, ownCopy, REPLY_CACHE_BYTES } from "../core/memory.ts";
+import type { AppVersion, ReadOpts, RegisteredApp, Registry } from "../index.ts";
+import { type Encoded, encode, MAX_WHOLE_BYTES, remembering } from "./encoded.ts";
+import { Gate, paced } from "./gate.ts";
+import { APP_PARAMETERS, parseQueryString, readOptsOf } from "./query-string.ts";
+import { readReply } from "./replies.ts";
+import { appDetail, hidesPath, versionInFull, withoutPath } from "./shapes.ts";
 import type { Route } from "./types.ts";
 
-const encodeSummary = remembering((app: RegisteredApp) => encodeItem(appSummary(app)));
-const encodeDetail = remembering((app: RegisteredApp) => encode(appDetail(app)));
+/** More would only queue up on the way to Redis. */
+const MAX_LANES = 64;
+const PATH_ENTRY_BYTES = 100;
 
-/** The GET routes, by path. */
+/** Gives the encoder for a reader from whom a path on the disk is hidden, or for one who sees it. */
+function encodersOf<T extends object>(shapeOf: (result: T) => { sourceRef: string }) {
+  const whole = remembering(shapeOf);
+  const censored = remembering((result: T) => withoutPath(shapeOf(result)));
+  return (opts: ReadOpts, app: RegisteredApp) => (hidesPath(opts, app) ? censored : whole);
+}
+
+const detailEncoder = encodersOf(appDetail);
+const versionEncoder = encodersOf(versionInFull);
+const encodeAuths = remembering(({ auth }: AppVersion) => ({ auths: auth }));
+const encodeTriggers = remembering(({ triggers = [] }: AppVersion) => ({ triggers }));
+
+/** Reads what else the route needs, and leaves the encoding for later. */
+type Answer = (app: RegisteredApp, opts: ReadOpts, req: HonoRequest) => Encoding | Promise<Encoding>;
+type Encoding = () => Encoded;
+
 export function readRoutes(registry: Registry): Record<string, Route> {
-  function aboutApp(
-    answer: (app: RegisteredApp, opts: ReadOpts, context: Context) => Encoded | Promise<Encoded>,
-  ): Route {
-    return async (context, scope) => {
-      const id = context.req.param("id") as string;
-      const opts = readOptsOf(scope, parseQueryString(APP_PARAMETERS, context.req.url));
-      const app = await registry.get(id, opts);
-      if (!app) throw refused("unknown_app", id);
-      return taggedReply(context.req.raw, await answer(app, opts, context));
+  const gate = new Gate(Math.min(BODIES_UNDER_WAY, MAX_LANES));
+  /** The paths whose last reply was small. They skip the gate, so that a warm read waits for nobody. */
+  const lightPaths = new LRUCache<string, true>({
+    maxSize: Math.ceil(REPLY_CACHE_BYTES / 8),
+    sizeCalculation: (_, path) => PATH_ENTRY_BYTES + path.length,
+  });
+
+  async function read(answer: Answer, opts: ReadOpts, req: HonoRequest): Promise<Encoding> {
+    const id = req.param("id") as string;
+    const app = await registry.get(id, opts);
+    if (!app) throw refused("unknown_app", id);
+    return answer(app, opts, req);
+  }
+
+  function aboutApp(answer: Answer): Route {
+    return async ({ req }, scope) => {
+      const opts = readOptsOf(scope, parseQueryString(APP_PARAMETERS, req.url));
+      const readInTurn = () => gate.pass(async () => paced(await read(answer, opts, req)), req.raw);
+      const isLight = lightPaths.get(req.path);
+      const encoded = isLight ? (await read(answer, opts, req))() : await readInTurn();
+      if (encoded.length > MAX_WHOLE_BYTES) lightPaths.delete(req.path);
+      else if (!isLight) lightPaths.set(ownCopy(req.path), true);
+      return readReply(req.raw, encoded, readInTurn);
     };
   }
 
   return {
-    "/apps": async ({ req }, scope) => {
-      const parameters = parseQueryString(LIST_PARAMETERS, req.url);
-      const page = await registry.list(listQueryOf(parameters), readOptsOf(scope, parameters));
-      return taggedReply(req.raw, encodePage(page.items.map(encodeSummary), page.nextCursor));
-    },
-    "/apps/:id": aboutApp(encodeDetail),
-    "/apps/:id/auths": aboutApp(({ latest }) => encode({ auths: latest.auth })),
-    "/apps/:id/triggers": aboutApp(({ latest }) => encode({ triggers: latest.triggers ?? [] })),
-    "/apps/:id/versions": aboutApp(async ({ id, latest }, opts) => {
-      const versions = await registry.listVersionSummaries(id, opts);
-      if (versions.length === 0) throw refused("unknown_app", id);
-      return encode({ latest: latest.version, versions });
+    "/apps/:id": aboutApp((app, opts) => () => detailEncoder(opts, app)(app)),
+    "/apps/:id/auths": aboutApp((app) => () => encodeAuths(app.latest)),
+    "/apps/:id/triggers": aboutApp((app) => () => encodeTriggers(app.latest)),
+    "/apps/:id/versions": aboutApp(async (app, opts) => {
+      const all = await registry.listVersionSummaries(app.id, opts);
+      if (all.length === 0) throw refused("unknown_app", app.id);
+      const versions = hidesPath(opts, app) ? all.map(withoutPath) : all;
+      return () => encode({ latest: app.latest.version, versions });
     }),
-    "/apps/:id/versions/:version": aboutApp(async ({ id }, opts, { req }) => {
+    "/apps/:id/versions/:version": aboutApp(async (app, opts, req) => {
       const wanted = req.param("version") as string;
-      const version = await registry.resolve(id, wanted, opts);
-      if (!version) throw refused("unknown_version", id, wanted);
-      return encode({ ...versionDetail(version), auths: version.auth, triggers: version.triggers ?? [] });
+      const version = await registry.resolve(app.id, wanted, opts);
+      if (!version) throw refused("unknown_version", app.id, wanted);
+      const encodeVersion = versionEncoder(opts, app);
+      return () => encodeVersion(version);
     }),
   };
 }

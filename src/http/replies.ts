@@ -1,68 +1,41 @@
 import { crc32 } from "node:zlib";
-import { escapeUnit } from "../core/errors.ts";
-import { sha256Bytes } from "../core/hash.ts";
-
-/** A JSON body, with 64 bits of its hash in two halves. */
-export interface Encoded<Body = string | Uint8Array<ArrayBuffer>> {
-  readonly body: Body;
-  readonly high: number;
-  readonly low: number;
-}
+import { type Encoded, encodeText, MAX_WHOLE_BYTES, toAscii } from "./encoded.ts";
+import { type BodyPart, largeBody, type Remake } from "./large-body.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
-// Unlike Buffer.from, it never gives a slice of a pool, which a remembered value would keep alive whole.
-const encoder = new TextEncoder();
+const PAGE_START = '{"apps":[';
 
-/** For a value that is sent whole: bytes go to the socket with no copy. */
-export function encode(value: unknown): Encoded {
-  return withHash(encoder.encode(JSON.stringify(value)));
+export function readReply(request: Request, encoded: Encoded, remake: Remake): Response {
+  const { body, length } = encoded;
+  const isWhole = body !== undefined && length <= MAX_WHOLE_BYTES;
+  return taggedReply(request, encoded, isWhole ? body : largeBody([{ encoded, remake }], length));
 }
 
-/** A comma and a value, for a page. Text in ASCII takes one byte a character, and is copied as it is. */
-export function encodeItem(value: unknown): Encoded<string> {
-  return withHash(Buffer.from(`,${asciiJson(value)}`).toString("latin1"));
-}
-
-function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escapeUnit);
-}
-
-function withHash<Body extends Encoded["body"]>(body: Body): Encoded<Body> {
-  const digest = sha256Bytes(body);
-  return { body, high: digest.readInt32BE(0), low: digest.readInt32BE(4) };
-}
-
-/**
- * Encodes each of the registry's shared results once. An entry lives only as long as the store holds
- * that result, so the store's cache bounds this one, and a changed app is a new key.
- */
-export function remembering<T extends object, E extends Encoded>(encodeResult: (result: T) => E) {
-  const known = new WeakMap<T, E>();
-  return (result: T): E => {
-    let encoded = known.get(result);
-    if (encoded) return encoded;
-    encoded = encodeResult(result);
-    // A host's own store may hand out an object that it changes later.
-    if (Object.isFrozen(result)) known.set(result, encoded);
-    return encoded;
-  };
-}
-
-/**
- * `{ apps, nextCursor }`, hashed from the items' hashes. It is text because that costs less than a
- * new buffer for each page.
- */
-export function encodePage(items: readonly Encoded<string>[], nextCursor: string | undefined): Encoded {
-  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${asciiJson(nextCursor)}}`;
-  let list = "";
+/** `{ apps, nextCursor }`, hashed from the items' hashes. `remakeOf` takes the index of an item. */
+export function pageReply(
+  request: Request,
+  items: readonly Encoded[],
+  nextCursor: string | undefined,
+  remakeOf: (index: number) => Remake,
+): Response {
+  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${toAscii(JSON.stringify(nextCursor))}}`;
+  let length = PAGE_START.length + Math.max(items.length - 1, 0) + end.length;
   let high = items.length;
   let low = crc32(end);
+  let isText = true;
   for (const item of items) {
-    list += list === "" ? item.body.slice(1) : item.body;
+    length += item.length;
     high = mix(high, item.high);
     low = mix(low, item.low);
+    isText &&= typeof item.body === "string";
   }
-  return { body: `{"apps":[${list}${end}`, high, low };
+  // Text costs less than a new buffer for each page.
+  if (isText && length <= MAX_WHOLE_BYTES) {
+    const list = items.map(({ body }) => body).join(",");
+    return taggedReply(request, { length, high, low }, PAGE_START + list + end);
+  }
+  const list = items.flatMap((encoded, index): BodyPart[] => [",", { encoded, remake: remakeOf(index) }]);
+  return taggedReply(request, { length, high, low }, largeBody([PAGE_START, ...list.slice(1), end], length));
 }
 
 function mix(state: number, word: number): number {
@@ -71,14 +44,18 @@ function mix(state: number, word: number): number {
 }
 
 /** The answer to a read: only the caller's own cache may keep it, and must ask again before using it. */
-export function taggedReply(request: Request, { body, high, low }: Encoded): Response {
+function taggedReply(
+  request: Request,
+  { length, high, low }: Pick<Encoded, "length" | "high" | "low">,
+  body: NonNullable<Encoded["body"]> | ReadableStream,
+): Response {
   const etag = `"${high >>> 0}-${low >>> 0}"`;
   const headers = {
     "content-type": JSON_TYPE,
     "x-content-type-options": "nosniff",
     "cache-control": "private, no-cache",
     vary: "Authorization, Cookie",
-    "content-length": String(body.length),
+    "content-length": String(length),
     etag,
   };
   const held = request.headers.get("if-none-match");
@@ -87,7 +64,9 @@ export function taggedReply(request: Request, { body, high, low }: Encoded): Res
 }
 
 export function jsonReply(value: unknown, status = 200, headers?: Record<string, string>): Response {
-  return new Response(JSON.stringify(value), {
+  const json = JSON.stringify(value);
+  const encoded = json.length > MAX_WHOLE_BYTES ? encodeText(json) : undefined;
+  return new Response(encoded ? largeBody([{ encoded }], encoded.length) : json, {
     status,
     headers: {
       "content-type": JSON_TYPE,

@@ -9,6 +9,7 @@ import { foreignRequestDetector, isLoopback, tokenAuthenticator } from "./access
 import { createApi } from "./api.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { metricsReply } from "./metrics.ts";
+import { oneAtATime } from "./pipelining.ts";
 import { jsonReply } from "./replies.ts";
 
 interface ServerOptions {
@@ -36,7 +37,7 @@ const SHUTDOWN_GRACE_MS = 10_000;
 /** The API on a port of its own, with a bearer token, a health check and metrics. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const shutdown = new AbortController();
-  const server = createServer(getRequestListener(createHandler(options, shutdown.signal)));
+  const server = createServer(getRequestListener(oneAtATime(createHandler(options, shutdown.signal))));
   await once(server.listen(options.port, options.host), "listening");
   const { address, port } = server.address() as AddressInfo;
   return {

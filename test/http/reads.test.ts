@@ -235,3 +235,15 @@ it("it mounts under a prefix in a host's own server", async () => {
 it("an API without authenticate is refused", () => {
   expect(() => createApi({ registry: setUp().registry })).toThrow(/authenticate must be a function/);
 });
+
+it.each(["/apps", `/apps/${APP}`, `/apps/${APP}/versions`, `/apps/${APP}/versions/1.0.0`])(
+  "isolated: %s shows a tenant no path of a global app on the server's disk",
+  async (path) => {
+    const { store, call } = setUp();
+    await put(store, APP);
+    for (const as of ["reader", "acme", "operator", "ann"]) {
+      const shown = ["acme", "ann"].includes(as) ? "file:" : `file:/apps/${APP}`;
+      expect((await call(`GET ${path}`, { as })).text).toContain(`"sourceRef":"${shown}"`);
+    }
+  },
+);
