@@ -1,4 +1,6 @@
-import type { ChangeEvent } from "../index.ts";
+import type { HonoRequest } from "hono";
+import type { ChangeEvent, ScopeOpts } from "../index.ts";
+import { paced } from "./gate.ts";
 import type { ApiSettings, Route } from "./types.ts";
 
 const HEADERS = {
@@ -10,6 +12,7 @@ const HEADERS = {
 // would tell a caller how much changes outside its scope.
 const OPENING = ": watching\nid: 0\n\n";
 const HEARTBEAT = ":\n\n";
+const CHUNK_LENGTH = 8192;
 
 /** Changes in scope, as server-sent events. */
 export function eventsRoute({ registry, signal: shutdown, heartbeatMs }: ApiSettings): Route {
@@ -18,9 +21,7 @@ export function eventsRoute({ registry, signal: shutdown, heartbeatMs }: ApiSett
     for (const stream of open) stream.abort();
   });
 
-  return ({ req }, scope) => {
-    // Nobody would read or cancel the body.
-    if (req.method === "HEAD") return new Response(null, { headers: HEADERS });
+  function openStream(req: HonoRequest, scope: ScopeOpts): Response {
     const ending = new AbortController();
     const changes = registry.watch({ ...scope, signal: ending.signal });
     const opening = req.header("last-event-id") === undefined ? OPENING : OPENING + frame({ type: "reset" });
@@ -30,34 +31,66 @@ export function eventsRoute({ registry, signal: shutdown, heartbeatMs }: ApiSett
     req.raw.signal.addEventListener("abort", () => ending.abort(), { signal: ending.signal });
     if (shutdown?.aborted || req.raw.signal.aborted) ending.abort();
     return new Response(body, { headers: HEADERS });
-  };
+  }
+
+  // Nobody would read or cancel the body of a HEAD. After a restart, all clients come back at once.
+  return ({ req }, scope) =>
+    req.method === "HEAD" ? new Response(null, { headers: HEADERS }) : paced(() => openStream(req, scope));
 }
 
-/** Takes a change only when the client has room for it, so a slow one falls behind in the registry and gets a `reset`. */
+/**
+ * Sends the changes that are at hand as one chunk. It takes no more than that until the client has room,
+ * so a slow one falls behind in the registry and gets a `reset`.
+ */
 function eventStream(
   opening: string,
-  changes: AsyncIterator<ChangeEvent>,
+  changes: AsyncIterable<ChangeEvent>,
   heartbeatMs: number,
   ending: AbortController,
 ): ReadableStream<Uint8Array> {
+  let stream: ReadableStreamDefaultController<Uint8Array>;
+  let unsent = opening;
+  let onSent = () => {};
   let isCancelled = false;
+
+  function send(): void {
+    if (unsent === "" || ending.signal.aborted || !stream.desiredSize) return;
+    const chunk = Buffer.from(unsent);
+    unsent = "";
+    stream.enqueue(chunk);
+    onSent();
+  }
+
+  async function gather(): Promise<void> {
+    for await (const change of changes) {
+      // A tick comes once no promise is ready, and so no change.
+      if (unsent === "") process.nextTick(send);
+      unsent += frame(change);
+      if (unsent.length < CHUNK_LENGTH) continue;
+      await new Promise<void>((resume) => {
+        onSent = resume;
+        send();
+      });
+    }
+  }
+
   return new ReadableStream({
-    start(stream) {
-      stream.enqueue(Buffer.from(opening));
+    start(controller) {
+      stream = controller;
+      send();
       const heartbeat = setInterval(() => {
-        if (stream.desiredSize) stream.enqueue(Buffer.from(HEARTBEAT));
+        unsent ||= HEARTBEAT;
+        send();
       }, heartbeatMs).unref();
       ending.signal.addEventListener("abort", () => {
         clearInterval(heartbeat);
         if (!isCancelled) stream.close();
       });
-    },
-    async pull(stream) {
       // A watch that fails ends the stream like any other: the client reconnects and gets a `reset`.
-      const next = await changes.next().catch(() => undefined);
-      if (!next || next.done) ending.abort();
-      else if (!ending.signal.aborted) stream.enqueue(Buffer.from(frame(next.value)));
+      const end = () => ending.abort();
+      gather().then(end, end);
     },
+    pull: send,
     cancel() {
       isCancelled = true;
       ending.abort();
@@ -65,6 +98,13 @@ function eventStream(
   });
 }
 
+/** All streams get the same object for one change. */
+const frames = new WeakMap<ChangeEvent, string>();
+
 function frame(change: ChangeEvent): string {
-  return `data: ${JSON.stringify(change)}\n\n`;
+  let text = frames.get(change);
+  if (text !== undefined) return text;
+  text = `data: ${JSON.stringify(change)}\n\n`;
+  if (Object.isFrozen(change)) frames.set(change, text);
+  return text;
 }

@@ -20,8 +20,8 @@ it("isolated: a stream carries the changes in the caller's scope, in order", asy
   const { read } = await open(api, { as: "globex" });
   await api.store.putVersion({ version: appVersion(OTHER), owner: ACME });
   await put(api.store, APP);
-  await api.registry.setMaturity(APP, "beta");
   expect(await read()).toBe(`data: {"type":"registered","id":"${APP}"}\n\n`);
+  await api.registry.setMaturity(APP, "beta");
   expect(await read()).toBe(`data: {"type":"overlay","id":"${APP}"}\n\n`);
   expect(await api.refusal("GET /events", { as: "nobody" })).toBe("401 unauthorized");
 });
@@ -43,9 +43,34 @@ it("a client that reconnects is told that it missed changes", async () => {
 it("a client that does not read is owed one reset, not every change", async () => {
   const api = setUp();
   const { read } = await open(api);
-  await putMany(api.store, 1200);
-  expect(await read()).toContain("registered");
-  expect(await read()).toBe('data: {"type":"reset"}\n\n');
+  await putMany(api.store, 2000);
+  let text = "";
+  while (!text.includes("reset")) text += await read();
+  expect(text.split("reset")[0].match(/registered/g).length).toBeLessThan(400);
+});
+
+it("a burst reaches many streams whole, in few chunks, and a few streams at a time", async () => {
+  const api = setUp();
+  const streams = await Promise.all(Array.from({ length: 200 }, () => open(api)));
+  let turn = 0;
+  let timer = setImmediate(function count() {
+    turn++;
+    timer = setImmediate(count);
+  });
+  onTestFinished(() => clearImmediate(timer));
+  const following = streams.map(async ({ read }) => {
+    const chunks = [await read()];
+    while (!/n1499|reset/.test(chunks.at(-1))) chunks.push(await read());
+    return { chunks, turn };
+  });
+  // One by one, in one turn of the event loop.
+  for (let index = 0; index < 1500; index++) await put(api.store, `app.n${index}`);
+  const followed = await Promise.all(following);
+  for (const { chunks } of followed) {
+    expect(chunks.join("").match(/registered/g)).toHaveLength(1500);
+    expect(chunks.length).toBeLessThan(50);
+  }
+  expect(new Set(followed.map((each) => each.turn)).size).toBeGreaterThan(10);
 });
 
 it.each(["cancel", "disconnect", "shutdown"])("a %s ends the stream and its watcher", async (how) => {

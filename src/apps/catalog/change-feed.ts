@@ -15,6 +15,8 @@ export interface Change {
 
 /** A watcher with more unread changes than this gets one `reset` in their place. */
 const MAX_BACKLOG = 1000;
+/** One that only waits for its turn is not at fault, and gets more room. */
+const MAX_BACKLOG_IN_LINE = 4000;
 const RESET = { event: Object.freeze({ type: "reset" }), atUs: Number.POSITIVE_INFINITY } as const;
 
 interface Notice {
@@ -22,18 +24,53 @@ interface Notice {
   atUs: number;
 }
 
+const CHANGES_PER_TURN = 16_000;
+/** What a reader does once it is woken, such as a write to a socket, costs as much as reading this many changes. */
+const CHANGES_PER_WAKE = 250;
+
+/** Lets a few watchers read in each turn of the event loop, and the others after them in order. */
+class Turns {
+  readonly #reading = new Set<Watcher>();
+  readonly #waiting = new Set<Watcher>();
+  #changes = 0;
+
+  /** If not, the watcher is woken when its turn has come. */
+  mayRead(watcher: Watcher): boolean {
+    if (this.#reading.has(watcher)) return true;
+    if (this.#reading.size === 0) setImmediate(() => this.#nextTurn());
+    const hasRoom = this.#changes < CHANGES_PER_TURN;
+    (hasRoom ? this.#reading : this.#waiting).add(watcher);
+    if (hasRoom) this.#changes += CHANGES_PER_WAKE + watcher.unread;
+    return hasRoom;
+  }
+
+  #nextTurn(): void {
+    this.#reading.clear();
+    this.#changes = 0;
+    for (const watcher of this.#waiting) {
+      if (!this.mayRead(watcher)) return;
+      this.#waiting.delete(watcher);
+      watcher.wake();
+    }
+  }
+}
+
 class Watcher implements AsyncIterableIterator<ChangeEvent> {
   readonly viewer: Viewer;
   readonly #started: Promise<void>;
   /** Changes up to this time came before the call. */
   #sinceUs = 0;
+  readonly #turns: Turns;
   readonly #onEnd: () => void;
   #backlog: Notice[] = [];
+  /** Those that come before the backlog, last first: to shift a long array is to move all of it. */
+  #upcoming: Notice[] = [];
   #sleepers: (() => void)[] = [];
   #ended = false;
 
-  constructor(viewer: Viewer, sinceUs: Promise<number>, onEnd: () => void) {
+  constructor(viewer: Viewer, sinceUs: Promise<number>, turns: Turns, onEnd: () => void) {
     this.viewer = viewer;
+    this.#turns = turns;
     this.#started = sinceUs.then((time) => {
       this.#sinceUs = time;
       this.#backlog = this.#backlog.filter(({ atUs }) => atUs > time);
@@ -41,21 +78,31 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
     this.#onEnd = onEnd;
   }
 
+  get unread(): number {
+    return this.#upcoming.length + this.#backlog.length;
+  }
+
   /** An unread reset already covers whatever comes after it. */
   notify(notice: Notice): void {
     // After a reset the history may be another, with earlier times.
     if (notice === RESET) this.#sinceUs = 0;
     if (this.#backlog[0] === RESET || notice.atUs <= this.#sinceUs) return;
-    if (notice === RESET || this.#backlog.length === MAX_BACKLOG) this.#backlog = [RESET];
-    else this.#backlog.push(notice);
-    this.#wake();
+    const isAsking = this.#sleepers.length > 0;
+    if (notice === RESET || this.unread >= (isAsking ? MAX_BACKLOG_IN_LINE : MAX_BACKLOG)) {
+      this.#upcoming = [];
+      this.#backlog = [RESET];
+    } else this.#backlog.push(notice);
+    // With more unread, it is already in line.
+    if (isAsking && this.unread === 1 && this.#turns.mayRead(this)) this.wake();
   }
 
   async next(): Promise<IteratorResult<ChangeEvent>> {
     await this.#started;
     while (!this.#ended) {
-      const notice = this.#backlog.shift();
-      if (notice) return { done: false, value: notice.event };
+      if (this.unread > 0 && this.#turns.mayRead(this)) {
+        if (this.#upcoming.length === 0) this.#upcoming = this.#backlog.splice(0).reverse();
+        return { done: false, value: (this.#upcoming.pop() as Notice).event };
+      }
       await new Promise<void>((wake) => this.#sleepers.push(wake));
     }
     return { done: true, value: undefined };
@@ -64,7 +111,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
   async return(): Promise<IteratorResult<ChangeEvent>> {
     this.#ended = true;
     this.#onEnd();
-    this.#wake();
+    this.wake();
     return { done: true, value: undefined };
   }
 
@@ -72,7 +119,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
     return this;
   }
 
-  #wake(): void {
+  wake(): void {
     for (const wake of this.#sleepers.splice(0)) wake();
   }
 }
@@ -80,6 +127,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
 /** Hands each change to the watchers whose scope holds it. */
 export class ChangeFeed {
   readonly #watchers = new Set<Watcher>();
+  readonly #turns = new Turns();
   #closed = false;
 
   watch(
@@ -88,7 +136,7 @@ export class ChangeFeed {
     signal: AbortSignal | undefined,
   ): AsyncIterableIterator<ChangeEvent> {
     const end = () => void watcher.return();
-    const watcher = new Watcher(viewer, sinceUs, () => {
+    const watcher = new Watcher(viewer, sinceUs, this.#turns, () => {
       this.#watchers.delete(watcher);
       signal?.removeEventListener("abort", end);
     });
