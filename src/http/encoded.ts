@@ -40,9 +40,9 @@ export function encodeText(json: string): Encoded {
   return withinBound(encoder.encode(json));
 }
 
-/** For a part of a page. Text in ASCII takes one byte a character, and is copied as it is. */
+/** A comma and a value, for a page. Text in ASCII takes one byte a character, and is copied as it is. */
 export function encodeItem(value: unknown): Encoded {
-  const json = JSON.stringify(value);
+  const json = `,${JSON.stringify(value)}`;
   if (json.length > MAX_WHOLE_BYTES) return encodeText(json);
   return withinBound(Buffer.from(toAscii(json)).toString("latin1"));
 }

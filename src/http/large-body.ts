@@ -12,8 +12,8 @@ const BYTES_PER_MS = 2 ** 20;
 /** Reads and encodes a result once more. */
 export type Remake = () => Promise<Encoded | undefined>;
 
-/** A stretch of a reply: a few characters of ASCII, or a body with the way to get it back. */
-export type BodyPart = string | { encoded: Encoded; remake?: Remake };
+/** A stretch of a reply: a few characters of ASCII, or a body after `skip` bytes, with the way to get it back. */
+type BodyPart = string | { encoded: Encoded; remake?: Remake; skip?: number };
 
 /**
  * Copies a chunk only when the client has room for it, and keeps no body alive meanwhile. So a client that
@@ -39,6 +39,7 @@ export function largeBody(parts: BodyPart[], length: number): ReadableStream<Uin
           startBurst();
         }
         keepLonger(part.encoded);
+        offset ||= part.skip ?? 0;
       }
       const body = typeof part === "string" ? part : (part.encoded.body as string | Uint8Array);
       const end = Math.min(body.length, offset + chunk.length - filled);

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { type Encoded, encodeText, MAX_WHOLE_BYTES, toAscii } from "./encoded.ts";
-import { type BodyPart, largeBody, type Remake } from "./large-body.ts";
+import { largeBody, type Remake } from "./large-body.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
 const PAGE_START = '{"apps":[';
@@ -11,7 +11,7 @@ export function readReply(request: Request, encoded: Encoded, remake: Remake): R
   return taggedReply(request, encoded, isWhole ? body : largeBody([{ encoded, remake }], length));
 }
 
-/** `{ apps, nextCursor }`, hashed from the items' hashes. `remakeOf` takes the index of an item. */
+/** `{ apps, nextCursor }`, hashed from the items' hashes. The first item loses its comma. */
 export function pageReply(
   request: Request,
   items: readonly Encoded[],
@@ -19,7 +19,7 @@ export function pageReply(
   remakeOf: (index: number) => Remake,
 ): Response {
   const end = nextCursor === undefined ? "]}" : `],"nextCursor":${toAscii(JSON.stringify(nextCursor))}}`;
-  let length = PAGE_START.length + Math.max(items.length - 1, 0) + end.length;
+  let length = PAGE_START.length + end.length - Math.min(items.length, 1);
   let high = items.length;
   let low = crc32(end);
   let isText = true;
@@ -31,11 +31,16 @@ export function pageReply(
   }
   // Text costs less than a new buffer for each page.
   if (isText && length <= MAX_WHOLE_BYTES) {
-    const list = items.map(({ body }) => body).join(",");
+    let list = "";
+    for (const item of items) list += list === "" ? (item.body as string).slice(1) : item.body;
     return taggedReply(request, { length, high, low }, PAGE_START + list + end);
   }
-  const list = items.flatMap((encoded, index): BodyPart[] => [",", { encoded, remake: remakeOf(index) }]);
-  return taggedReply(request, { length, high, low }, largeBody([PAGE_START, ...list.slice(1), end], length));
+  const list = items.map((encoded, index) => ({
+    encoded,
+    remake: remakeOf(index),
+    skip: index === 0 ? 1 : 0,
+  }));
+  return taggedReply(request, { length, high, low }, largeBody([PAGE_START, ...list, end], length));
 }
 
 function mix(state: number, word: number): number {
