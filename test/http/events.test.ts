@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished, vi } from "vitest";
-import { ACME, APP, appVersion, OTHER, put, putMany } from "../../src/testing/fixtures.ts";
+import { ACME, APP, appVersion, OTHER, put } from "../../src/testing/fixtures.ts";
 import { setUp } from "./client.ts";
 
 /** Opens the stream, and gives a function that reads its next chunk. */
@@ -13,6 +13,11 @@ async function open({ send }, init) {
     return done ? undefined : Buffer.from(value).toString();
   };
   return { opening: await read(), read, reader };
+}
+
+/** In one turn of the event loop, but no faster than a reader can follow. */
+async function putOneByOne({ store }, count) {
+  for (let index = 0; index < count; index++) await put(store, `app.n${index}`);
 }
 
 it("isolated: a stream carries the changes in the caller's scope, in order", async () => {
@@ -43,9 +48,9 @@ it("a client that reconnects is told that it missed changes", async () => {
 it("a client that does not read is owed one reset, not every change", async () => {
   const api = setUp();
   const { read } = await open(api);
-  await putMany(api.store, 2000);
+  await putOneByOne(api, 2000);
   let text = "";
-  while (!text.includes("reset")) text += await read();
+  while (!/reset|n1999/.test(text)) text += await read();
   expect(text.split("reset")[0].match(/registered/g).length).toBeLessThan(400);
 });
 
@@ -63,8 +68,7 @@ it("a burst reaches many streams whole, in few chunks, and a few streams at a ti
     while (!/n1499|reset/.test(chunks.at(-1))) chunks.push(await read());
     return { chunks, turn };
   });
-  // One by one, in one turn of the event loop.
-  for (let index = 0; index < 1500; index++) await put(api.store, `app.n${index}`);
+  await putOneByOne(api, 1500);
   const followed = await Promise.all(following);
   for (const { chunks } of followed) {
     expect(chunks.join("").match(/registered/g)).toHaveLength(1500);
