@@ -36,7 +36,7 @@ it("an app that was stored before the limits still opens", async () => {
   const namespace = uniqueNamespace();
   const version = appVersion(APP, "1.0.0", {
     categories,
-    displayName: "n".repeat(2000),
+    displayName: "n".repeat(3000),
     extra: emptyObjects,
   });
   vi.mocked(copyAppData).mockReturnValueOnce(version);

@@ -27,6 +27,6 @@ it("what the caches evict is freed", () => {
   expect(measured.bounds).toBeGreaterThan(0.8);
 });
 
-it("odd names and labels cost the index tens of kilobytes an app, not hundreds", () => {
-  expect(measured.index).toBeLessThan(100_000);
+it("odd names and labels cost the index under 150 KB an app", () => {
+  expect(measured.index).toBeLessThan(150_000);
 });

@@ -6,7 +6,7 @@ import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limit
 import type { StoredCode } from "../../loader/types.ts";
 import type { AppVersion } from "../types.ts";
 import { APP_ID, CLASSIFICATION_FIELDS, NAME } from "./arguments.ts";
-import { MAX_LABELS, MAX_SOURCE_REF_LENGTH } from "./limits.ts";
+import { MAX_LABELS, MAX_SOURCE_REF_LENGTH, MAX_TITLE_LENGTH } from "./limits.ts";
 import { isVersion } from "./semver.ts";
 
 /** What the registry relies on. The rest of a version is stored as it comes. */
@@ -49,10 +49,11 @@ const VERSION = is.unless(
   },
 );
 
+const TITLE = is.textUpTo(MAX_TITLE_LENGTH);
 const SIZES = is.someFields({
   sourceRef: is.textUpTo(MAX_SOURCE_REF_LENGTH),
   registeredAt: NAME,
-  manifest: is.someFields({ name: NAME, displayName: NAME, categories: is.nullish(is.listOf(NAME)) }),
+  manifest: is.someFields({ name: TITLE, displayName: TITLE, categories: is.nullish(is.listOf(NAME)) }),
   interfaces: is.optional(is.listOf(is.someFields({ interfaceId: NAME }))),
 });
 

@@ -139,15 +139,15 @@ export const validationCases = [
         inManifest({ categories: labels }),
         { interfaces: interfacesOf(labels) },
       ]),
-      inManifest({ name: "n".repeat(256) }),
-      inManifest({ displayName: "n".repeat(256) }),
+      inManifest({ name: "n".repeat(2001) }),
+      inManifest({ displayName: "n".repeat(2001) }),
       { sourceRef: "s".repeat(4097) },
       { registeredAt: "2".repeat(256) },
       inManifest({ extra: many(50_000, {}) }),
       // Each takes 12 KB.
       inManifest({ extra: many(1000, { 1000: 0 }) }),
     ]);
-    const [labels, name] = [names(32, 255), "n".repeat(255)];
+    const [labels, name] = [names(32, 255), "n".repeat(2000)];
     const { version } = damaged({
       manifest: { name, displayName: name, categories: labels, extra: many(49_000, {}) },
       interfaces: interfacesOf(labels),

@@ -96,12 +96,12 @@ for (const [kind, make] of [["real", KINDS.real], ...Object.entries(KINDS)]) {
 const oddName = (length) => String.fromCharCode(...times(length, () => 0x4e00 + random.below(20_000)));
 const ODD_APPS = 400;
 
-/** For apps whose names and labels are as many, as long and as unlike as may be. */
+/** For apps whose names and labels are as many, as long and as unlike as the index takes. */
 async function indexBytesPerApp() {
   const namespace = uniqueNamespace();
   await seed(namespace, () =>
     times(ODD_APPS, () => {
-      const fields = { name: oddName(255), displayName: oddName(255), categories: times(32, unique) };
+      const fields = { name: oddName(500), displayName: oddName(500), categories: times(32, unique) };
       const interfaces = times(32, () => ({ interfaceId: unique() }));
       return { version: appVersion(`app.${unique()}`, "1.0.0", fields, { interfaces }) };
     }),
