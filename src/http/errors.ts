@@ -45,7 +45,7 @@ export function forClient({ code, message }: ErrorBody, log: () => void): ErrorB
   if (STATUSES[code as ErrorCode] < 500) return { code, message };
   log();
   if (code !== "unavailable") return { code, message: "The server failed. Its log has the cause." };
-  return { code, message: "The registry's store cannot be reached. Try again; a write may have landed." };
+  return { code, message: "The registry cannot do this now. Try again; a write may have landed." };
 }
 
 export function errorReply(error: unknown, onError: (error: unknown) => void): Response {

@@ -1,5 +1,7 @@
 // GET /apps. A page is chosen from rows, and its bodies come a few at a time: all of them may not fit in memory.
+
 import { isDeepStrictEqual } from "node:util";
+import { DamagedApp } from "../apps/model/errors.ts";
 import { DEFAULT_PAGE_SIZE } from "../apps/model/limits.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
 import type { AppSummary, ListQuery, ReadOpts, RegisteredApp, Registry } from "../index.ts";
@@ -27,6 +29,20 @@ export function pagesRoute(registry: Registry): Route {
   const knownToTenants = new WeakMap<AppSummary, Encoded>();
   const knownToOperators = new WeakMap<AppSummary, Encoded>();
 
+  /** A damaged app fails a read that names it, and must not cost the page. */
+  async function soundApps(page: PageRequest, ids: string[]): Promise<RegisteredApp[]> {
+    try {
+      return (await registry.list({ ...page.query, ids, cursor: undefined, limit: undefined }, page.opts))
+        .items;
+    } catch (error) {
+      if (!(error instanceof DamagedApp) || page.query.ids) throw error;
+      return soundApps(
+        page,
+        ids.filter((id) => id !== error.id),
+      );
+    }
+  }
+
   /** In the order of `summaries`, with `undefined` for an app that no longer matches the query. */
   function encodeBatch(page: PageRequest, summaries: AppSummary[], isOfUse: (known: Encoded) => boolean) {
     return gate.pass(async () => {
@@ -34,8 +50,7 @@ export function pagesRoute(registry: Registry): Route {
       const items = knownItems(page, summaries, isOfUse);
       const ids = summaries.filter((_, index) => !items[index]).map(({ id }) => id);
       if (ids.length === 0) return items;
-      const query = { ...page.query, ids, cursor: undefined, limit: undefined };
-      for (const app of (await registry.list(query, page.opts)).items) {
+      for (const app of await soundApps(page, ids)) {
         const index = summaries.findIndex(({ id }) => id === app.id);
         items[index] = await paced(() => encodeApp(page, app, summaries[index] as AppSummary));
       }

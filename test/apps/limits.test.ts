@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { checkVersion, copyAppData } from "../../src/apps/model/validate.ts";
+import { checkSizes, copyAppData } from "../../src/apps/model/validate.ts";
 import { sha256 } from "../../src/core/hash.ts";
 import { createRegistry, MemoryDataStore } from "../../src/index.ts";
 import { APP, appVersion, listed, refused } from "../../src/testing/fixtures.ts";
@@ -40,9 +40,16 @@ it("an app that was stored before the limits still opens", async () => {
     extra: emptyObjects,
   });
   vi.mocked(copyAppData).mockReturnValueOnce(version);
-  vi.mocked(checkVersion).mockReturnValueOnce();
+  vi.mocked(checkSizes).mockReturnValueOnce();
   await (await connect({ namespace })).putVersion({ version, code });
   const store = await connect({ namespace });
   expect(await listed(store, { category: "c3999", q: "nnn" })).toEqual([APP]);
   expect((await createRegistry({ store }).load(APP)).manifest.extra).toHaveLength(60_000);
+});
+
+it("such an app also loads from its source, where no code is stored", async () => {
+  const registry = createRegistry({ store: eightMethodStore() });
+  vi.mocked(checkSizes).mockReturnValueOnce();
+  await registry.register(writeApp({ categories }));
+  expect((await registry.load(APP)).manifest.categories).toHaveLength(4000);
 });

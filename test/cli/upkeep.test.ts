@@ -46,6 +46,16 @@ it("a damaged app can be unregistered, also on a terminal", async () => {
   expect(removal).toMatchObject({ code: 0, stdout: `Removed 1 version of ${APP}.\n` });
 });
 
+it("serve leaves a damaged app out of its pages, and logs it", async () => {
+  const { start, store, redis, key } = await filledNamespace();
+  await redis.hdel(key("apps:bodies"), (await store.locate(APP, undefined)).writeId);
+  const server = start("serve --port 0 --json");
+  const { url } = JSON.parse(await server.nextLine());
+  expect((await (await fetch(`${url}/apps`)).json()).apps).toMatchObject([{ id: OTHER }]);
+  server.child.kill();
+  expect((await server.exited).stderr.trim().split("\n")).toEqual([expect.stringContaining(APP)]);
+});
+
 it("serve logs a vanished registry and is unhealthy, until verify --repair --yes", async () => {
   const { run, start, redis, key } = await filledNamespace();
   const server = start("serve --port 0 --json");

@@ -29,7 +29,7 @@ const CHANGES_PER_TURN = 16_000;
 const CHANGES_PER_WAKE = 250;
 
 /** Lets a few watchers read in each turn of the event loop, and the others after them in order. */
-class Turns {
+class ReadingOrder {
   readonly #reading = new Set<Watcher>();
   readonly #waiting = new Set<Watcher>();
   #changes = 0;
@@ -60,7 +60,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
   readonly #started: Promise<void>;
   /** Changes up to this time came before the call. */
   #sinceUs = 0;
-  readonly #turns: Turns;
+  readonly #turns: ReadingOrder;
   readonly #onEnd: () => void;
   #backlog: Notice[] = [];
   /** Those that come before the backlog, last first: to shift a long array is to move all of it. */
@@ -68,7 +68,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
   #sleepers: (() => void)[] = [];
   #ended = false;
 
-  constructor(viewer: Viewer, sinceUs: Promise<number>, turns: Turns, onEnd: () => void) {
+  constructor(viewer: Viewer, sinceUs: Promise<number>, turns: ReadingOrder, onEnd: () => void) {
     this.viewer = viewer;
     this.#turns = turns;
     this.#started = sinceUs.then((time) => {
@@ -127,7 +127,7 @@ class Watcher implements AsyncIterableIterator<ChangeEvent> {
 /** Hands each change to the watchers whose scope holds it. */
 export class ChangeFeed {
   readonly #watchers = new Set<Watcher>();
-  readonly #turns = new Turns();
+  readonly #turns = new ReadingOrder();
   #closed = false;
 
   watch(

@@ -14,7 +14,7 @@ import {
 import { DamagedApp, refused, unlessRefused } from "../model/errors.ts";
 import { ownerKey, writerKey } from "../model/scope.ts";
 import { isVersion } from "../model/semver.ts";
-import { checkVersion, copyAppData, copyCode } from "../model/validate.ts";
+import { checkSizes, checkVersion, copyAppData, copyCode } from "../model/validate.ts";
 import { checkReadOpts, type Viewer, viewerOf } from "../model/viewer.ts";
 import { parseQuery } from "../query/query.ts";
 import type {
@@ -163,6 +163,7 @@ export class CatalogStore implements Required<DataStore> {
     const given = parse(PUT_VERSION_INPUT, input, "The argument of putVersion");
     const version = copyAppData("The app", given.version);
     checkVersion(version);
+    checkSizes(version);
     const outcome = await this.#keepOpenFor(() =>
       this.#writer.put({
         version,

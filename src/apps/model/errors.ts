@@ -28,11 +28,14 @@ export function unlessRefused<T>(outcome: T | Refusal, id: string, version?: str
 
 /** It costs this app alone, and only those who may see the app get it. */
 export class DamagedApp extends RegistryError {
+  readonly id: string;
+
   constructor(id: string, version?: string) {
     const name = version === undefined ? quote(id) : `${quote(id)} ${version}`;
     super(
       "storage_error",
       `The stored data of ${name} is missing or damaged. Run "hotshelf verify --repair", or remove the app and register it again.`,
     );
+    this.id = id;
   }
 }

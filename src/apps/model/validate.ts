@@ -59,17 +59,20 @@ const SIZES = is.someFields({
 
 const CODE = is.someFields({ bundle: is.text });
 
-export function checkVersion(version: unknown): asserts version is AppVersion {
+function refusalOf(version: unknown): Refuse {
   const source =
     isRecord(version) && typeof version.sourceRef === "string" ? ` from ${quote(version.sourceRef)}` : "";
-  const refuse = refuseAs("invalid_app", `The app${source} cannot be stored: `);
-  parse(VERSION, version, "it", refuse);
+  return refuseAs("invalid_app", `The app${source} cannot be stored: `);
+}
+
+export function checkVersion(version: unknown): asserts version is AppVersion {
+  parse(VERSION, version, "it", refusalOf(version));
   checkOrigin((version as AppVersion).origin);
-  checkSizes(version as AppVersion, refuse);
 }
 
 /** What every replica holds of a version, whether or not it is ever read there, must stay small. */
-function checkSizes(version: AppVersion, refuse: Refuse): void {
+export function checkSizes(version: AppVersion): void {
+  const refuse = refusalOf(version);
   const { manifest, interfaces } = version;
   for (const [name, labels] of Object.entries({ categories: manifest.categories, interfaces })) {
     if (labels && labels.length > MAX_LABELS) throw refuse(`it has more than ${MAX_LABELS} ${name}`, true);

@@ -1,6 +1,7 @@
 import { quote, refuseAs } from "../../core/errors.ts";
 import { permits, policyOf } from "../model/policy.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
+import { checkSizes } from "../model/validate.ts";
 import type { DataStore, PutVersionInput, RegisterOpts } from "../types.ts";
 import { type Imported, type Importer, sameBehaviour } from "./importer.ts";
 
@@ -18,6 +19,8 @@ export async function storeVersion({ store }: Parts, { version, code }: Imported
   if (policy && ownerKey(owner) === GLOBAL_KEY && !permits(policyOf(policy), version.id)) {
     throw refuseAs("forbidden")(`The policy does not allow ${quote(version.id)}. Nothing was written`);
   }
+  // Not in the importer, which also reloads versions that were stored before the limits.
+  checkSizes(version);
   const result = await store.putVersion({ version, code, owner, onlyIfRegistered, promoteToLatestIfHigher });
   return { ...result, codeChanged: !result.registered && !sameBehaviour(result.version, version) };
 }

@@ -7,6 +7,7 @@ import { UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import type { Viewer } from "../../apps/model/viewer.ts";
 import { NAME_ORDER } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
+import { ownCopy } from "../../core/memory.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import { decodeChange } from "../format/apps.ts";
 import type { Weigh } from "../format/body.ts";
@@ -181,7 +182,8 @@ export class AppMirror implements Backend, Mirror {
     return found;
   }
 
-  #weigher(writeId: string): Weigh {
+  #weigher(givenWriteId: string): Weigh {
+    const writeId = ownCopy(givenWriteId);
     return (body, bytes) => this.#catalog.keepBody(writeId, body, bytes);
   }
 }
