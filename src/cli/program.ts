@@ -1,17 +1,11 @@
 // The command line's grammar. A command's code is imported when it runs, which keeps start-up short.
+
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
-import {
-  addScopeOptions,
-  addStoreOptions,
-  checkScopeOptions,
-  entryVersion,
-  nonEmpty,
-  optionsOf,
-  repeatable,
-  wholeNumber,
-} from "./options.ts";
+import { defineEntryCommands } from "./grammar/entries.ts";
+import { run } from "./grammar/run.ts";
+import { addScopeOptions, addStoreOptions, nonEmpty, repeatable, wholeNumber } from "./options.ts";
 
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)("../../package.json");
@@ -29,18 +23,6 @@ export function createProgram(): Command {
   const entries = defineEntryCommands(program);
   for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
   return program;
-}
-
-/** An action that calls a module's function with the options, then the arguments. */
-function run<Name extends string>(
-  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
-  name: Name,
-) {
-  return async function (this: Command) {
-    checkScopeOptions(this);
-    const args = [optionsOf(this), ...this.processedArgs] as never[];
-    await (await load())[name](...args);
-  };
 }
 
 function defineAppCommands(program: Command): void {
@@ -143,43 +125,4 @@ function defineUpkeep(program: Command): void {
     .description("show or reset how many Redis replicas writes wait for")
     .argument("[count]", "the new count", wholeNumber(0, 1000))
     .action(run(commands, "replicas"));
-}
-
-function defineEntryCommands(program: Command): Command {
-  const commands = () => import("./commands/entries.ts");
-  const entries = program.command("entries").description("work with the entry registry");
-
-  entries
-    .command("load <folder>")
-    .description("make an owner's entries equal the _index.yaml files under a folder")
-    .option("--owner <name>", "whose entries they are (default: the folder's absolute path)", nonEmpty)
-    .option("--resolve", "pin ns.dependency entries to versions in the app registry")
-    .action(run(commands, "load"));
-  entries
-    .command("get <id>")
-    .description("show an entry")
-    .option("--at <version>", "as it was in this version", entryVersion)
-    .action(run(commands, "get"));
-  entries
-    .command("find")
-    .description("list the entries that meet every condition")
-    .argument("[conditions...]", "such as .kind=http.* or meta.type=test; key:=value takes a JSON value")
-    .option("--at <version>", "as they were in this version", entryVersion)
-    .action(run(commands, "find"));
-  entries
-    .command("versions")
-    .description("list the versions of all branches")
-    .action(run(commands, "versions"));
-  entries
-    .command("diff")
-    .description("list the operations that lead from one version to another")
-    .argument("<from>", "a version, such as v3", entryVersion)
-    .argument("[to]", "default: the current version", entryVersion)
-    .action(run(commands, "diff"));
-  entries
-    .command("rollback")
-    .description("make any version the current one")
-    .argument("<version>", "a version, such as v3", entryVersion)
-    .action(run(commands, "rollback"));
-  return entries;
 }

@@ -81,6 +81,17 @@ export interface StoredCode {
   ownPorts?: readonly unknown[];
 }
 
+export interface Icon {
+  /** A media type, such as `image/svg+xml`. */
+  type: string;
+  bytes: Uint8Array;
+}
+
+export interface AppIcons {
+  light?: Icon;
+  dark?: Icon;
+}
+
 /** An app's folder, and the source around it that its files may not leave. Both are absolute. */
 export interface AppFolder {
   root: string;

@@ -7,7 +7,7 @@ import type { LoadedApp } from "../../loader/types.ts";
 import { readOptsIn } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
 import type { AppVersion, LoadOpts, VersionRef } from "../types.ts";
-import { checkSameApp, sameContent } from "./importer.ts";
+import { checkSameApp, sameContent } from "./content.ts";
 import type { Parts } from "./register.ts";
 
 /** A located version may be removed before its code is read; the load then starts over. */

@@ -1,5 +1,4 @@
 import { realpath } from "node:fs/promises";
-import { isDeepStrictEqual } from "node:util";
 import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../core/errors.ts";
 import { parse } from "../../core/parse.ts";
 import { nonEmptyText } from "../../core/schema.ts";
@@ -11,7 +10,7 @@ import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
 import { checkLocalAccess, openSource, type Source } from "../../loader/sources.ts";
 import { Turns } from "../../loader/turns.ts";
-import type { AppDescription, AppManifest, LoadedApp, SourceFolder, StoredCode } from "../../loader/types.ts";
+import type { AppIcons, AppManifest, LoadedApp, SourceFolder, StoredCode } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
@@ -28,6 +27,9 @@ export interface Imported {
   /** Checked, and ready to store. */
   version: AppVersion;
   code: StoredCode | undefined;
+  icons?: AppIcons;
+  /** What its author should mend, though it can be stored. */
+  warnings?: string[];
 }
 
 /** Takes a source reference to a version: resolve, load, describe, digest. The host's hooks replace single steps. */
@@ -131,41 +133,6 @@ export class Importer {
     const failure = `${quote(source.ref)} cannot be loaded`;
     if (loadAppFn) return { app: await naming("invalid_app", failure, () => loadAppFn(source.dir)) };
     return loadFolder(source, { tenant: owner?.tenant, signal });
-  }
-}
-
-/** The same version under another number, in its manifest and digest too. */
-export function renumbered(version: AppVersion, number: string): AppVersion {
-  if (number === version.version) return version;
-  const description: AppDescription = { ...version, manifest: { ...version.manifest, version: number } };
-  const digest = digestDescription(description);
-  return { ...version, ...description, version: number, digest, sourceVersion: version.version };
-}
-
-/** Compares what the RFC's digest leaves out, as far as `stored` records it. */
-export function sameBehaviour(stored: AppVersion, found: AppVersion): boolean {
-  const [a, b] = [stored.codeDigest, found.codeDigest];
-  // Only code digests of the same kind can tell.
-  const sameCode = a === undefined || b === undefined || a === b || a.split(":")[0] !== b.split(":")[0];
-  const undigested = ["triggers", "health", "interfaces"] as const;
-  return (
-    sameCode &&
-    undigested.every((part) => stored[part] === undefined || isDeepStrictEqual(stored[part], found[part]))
-  );
-}
-
-/** Whether `found` is `stored`, its version number aside. */
-export function sameContent(stored: AppVersion, found: AppVersion): boolean {
-  return sameBehaviour(stored, found) && renumbered(found, stored.version).digest === stored.digest;
-}
-
-export function checkSameApp(found: AppVersion, expected: { id?: string; version?: string }, remedy: string) {
-  for (const field of ["id", "version"] as const) {
-    if (expected[field] === undefined || expected[field] === found[field]) continue;
-    throw new RegistryError(
-      `manifest_${field}_mismatch`,
-      `${quote(found.sourceRef)} has the ${field} ${quote(found[field])}, not ${quote(expected[field])}. ${remedy}`,
-    );
   }
 }
 

@@ -3,7 +3,8 @@ import { invalidQuery, messageOf, quote, RegistryError } from "../../core/errors
 import { holdsPack, openPackEntry, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
 import type { PackEntryResult, PackOpts, PackResult } from "../types.ts";
-import { checkSameApp, type Imported } from "./importer.ts";
+import { checkSameApp } from "./content.ts";
+import type { Imported } from "./importer.ts";
 import { type Parts, storeVersion } from "./register.ts";
 
 /** Entries being described while an earlier one is stored: enough to keep every worker busy. */

@@ -6,7 +6,7 @@ import { refused } from "../model/errors.ts";
 import { ownerKey, writeRefusal, writerKey } from "../model/scope.ts";
 import { bumpVersion, comparePrecedence } from "../model/semver.ts";
 import type { AppVersion, RefreshOpts, RefreshResult, RegisteredApp } from "../types.ts";
-import { checkSameApp, renumbered, sameContent } from "./importer.ts";
+import { checkSameApp, renumbered, sameContent } from "./content.ts";
 import { type Parts, storeVersion } from "./register.ts";
 
 const MAX_ATTEMPTS = 5;

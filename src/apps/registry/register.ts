@@ -3,7 +3,8 @@ import { permits, policyOf } from "../model/policy.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkSizes } from "../model/validate.ts";
 import type { DataStore, PutVersionInput, RegisterOpts } from "../types.ts";
-import { type Imported, type Importer, sameBehaviour } from "./importer.ts";
+import { sameBehaviour } from "./content.ts";
+import type { Imported, Importer } from "./importer.ts";
 
 /** What a registry reads sources with, and stores them in. */
 export interface Parts {
