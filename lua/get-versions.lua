@@ -7,17 +7,11 @@
 --- @include app-read
 local id, only = ARGV[1], ARGV[2]
 check_keys()
-local record = redis.call('HGET', ROWS, id)
-if not record then return reply('ok', absent_row(id)) end
-local is_sound, row = pcall(parse_row, record, id)
-if not is_sound then return reply('ok', '') end
-
-if only == '' then
-  local first, last = version_range(version_prefix(row))
-  return reply('ok', record, table.concat(redis.call('ZREVRANGEBYLEX', VERSION_ORDER, last, first), '\n'))
-end
+local record, row = read_row(id)
+if not row then return reply('ok', record) end
+if only == '' then return reply('ok', record, all_versions(row)) end
 
 -- The whole list will do for a version whose record is damaged.
 local version_record = redis.call('HGET', KEYS[6], version_field(version_prefix(row), only))
-local is_stored, _, header = pcall(parse_version_record, version_record, id, only)
+local is_stored, header = pcall(parse_version_record, version_record, id, only)
 return reply('ok', record, is_stored and version_member(row, header))

@@ -1,6 +1,6 @@
 -- mend-keys: give a registry each key that it lacks, and make every store accept it. Safe to repeat.
 -- KEYS   1 tip   2 change log   3… the other keys
--- ARGV   1… the type of each key
+-- ARGV   1… the type of each key   then "begin", for a registry that the stores of a lost one do not accept yet
 -- Reply  {"ok"}
 -- Log    it starts anew if the tip is lost, so that every mirror is rebuilt
 --- @include tip
@@ -25,6 +25,6 @@ for i = 2, #KEYS do
     create_key(KEYS[i], ARGV[i])
   end
 end
-begun_at = 0
+begun_at = ARGV[#ARGV] == 'begin' and now or 0
 save_tip()
 return reply('ok')

@@ -1,11 +1,12 @@
 -- put-version: store one version and advance `latest` if it is higher, in one step.
 -- KEYS   see includes/app-write
--- ARGV   3 app id   4 owner's scope key   5 "1" to promote   6 version record   7 body   8 code, or empty
---        9 "1" if this owner must have the id already
+-- ARGV   3 app id   4 owner's scope key   5 who and why   6 "1" to promote
+--        7 "1" if this owner must have the id already   8 version record   9… as `store_content` takes them
 -- Reply  {"ok", tip, "1" if latest moved} | {"exists", tip, write id}
 --        | {"id_taken"} | {"version_conflict"} | {"unknown_app"}
 -- Log    one "registered" record on "ok", none otherwise
---- @include app-write
+--- @include app-content
+--- @include app-history
 
 -- Lua's `>` on strings follows the server's locale.
 local function is_after(a, b)
@@ -16,28 +17,22 @@ local function is_after(a, b)
 end
 
 return write_app(function()
-  local digest, header = parse_version_record(ARGV[6], id)
-  local row = read_row() or {
-    id = id, scope = scope, registered_at = digits(changed_at), version_count = 0,
-    maturity = '', visibility = '', successor = '',
-  }
-  if ARGV[9] == '1' and not (row.latest and row.scope == scope) then return 'unknown_app' end
+  local header = parse_version_record(ARGV[8], ARGV[3])
+  local row = read_row(ARGV[3]) or new_row(ARGV[3], scope)
+  if ARGV[7] == '1' and not (row.latest and row.scope == scope) then return 'unknown_app' end
   if row.scope ~= scope then return 'id_taken' end
 
-  local field = version_field(version_prefix(row), header.version)
-  local existing = redis.call('HGET', VERSIONS, field)
-  if existing then
-    local stored_digest, stored_header = parse_version_record(existing, id, header.version)
-    if stored_digest ~= digest then return 'version_conflict' end
-    return 'exists', stored_header.write_id
-  end
+  local existing = read_version(row, header.version)
+  if existing and existing.digest ~= header.digest then return 'version_conflict' end
+  if existing then return 'exists', existing.write_id end
 
-  local advances = not row.latest or (ARGV[5] == '1' and is_after(header.precedence, row.latest.precedence))
+  local advances = not row.latest or (ARGV[6] == '1' and is_after(header.precedence, row.latest.precedence))
+  local from = advances and row.latest and row.latest.version
   row.version_count = digits(row.version_count + 1)
+  if advances then row.retired = '' end
   save_row('registered', row, advances and header or row.latest)
-  redis.call('HSET', VERSIONS, field, ARGV[6])
-  redis.call('ZADD', VERSION_ORDER, 0, version_member(row, header))
-  redis.call('HSET', BODIES, header.write_id, ARGV[7])
-  if ARGV[8] ~= '' then redis.call('HSET', CODE, header.write_id, ARGV[8]) end
+  save_version(row, header, digits(changed_at))
+  store_content(9)
+  remember('registered', row, from, header.version)
   return 'ok', advances and '1' or ''
 end)

@@ -1,17 +1,18 @@
 -- set-latest: point `latest` at a stored version.
 -- KEYS   see includes/app-write
--- ARGV   3 app id   4 caller's scope key   5 version
+-- ARGV   3 app id   4 caller's scope key   5 who and why   6 version
 -- Reply  {"ok"} | {"unknown_app"} | {"forbidden"} | {"unknown_version"}
 -- Log    one "latest" record if the pointer moved
---- @include app-write
+--- @include app-history
 return write_app(function()
   local row, refusal = read_own_row()
   if not row then return refusal end
-  if row.latest.version == ARGV[5] then return 'ok' end
+  local from = row.latest.version
+  if from == ARGV[6] then return 'ok' end
 
-  local record = redis.call('HGET', VERSIONS, version_field(version_prefix(row), ARGV[5]))
-  if not record then return 'unknown_version' end
-  local _, header = parse_version_record(record, id, ARGV[5])
+  local header = read_version(row, ARGV[6])
+  if not header then return 'unknown_version' end
   save_row('latest', row, header)
+  remember('latest', row, from, header.version)
   return 'ok'
 end)

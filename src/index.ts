@@ -1,5 +1,5 @@
 export type { StoreStats } from "./apps/catalog/backend.ts";
-export { MemoryDataStore } from "./apps/catalog/memory.ts";
+export { MemoryDataStore } from "./apps/catalog/memory/store.ts";
 export { digestDescription } from "./apps/model/digest.ts";
 export { MAX_IDS_PER_QUERY, MAX_PAGE_SIZE } from "./apps/model/limits.ts";
 export { mayUseHostCapabilities } from "./apps/model/scope.ts";

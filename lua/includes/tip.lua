@@ -4,7 +4,7 @@
 local TIP, LOG = KEYS[1], KEYS[2]
 local tip, now = false, 0
 -- What `tip` says. src/redis/format/log.ts explains each.
-local format, revision, hash, last_changed_at, begun_at, replicas, short_since = '2', 0, '', 0, 0, 0, 0
+local format, revision, hash, last_changed_at, begun_at, replicas, short_since, released_at = '2', 0, '', 0, 0, 0, 0, 0
 
 -- Lua's own conversion keeps only 14 digits.
 local function digits(number)
@@ -28,15 +28,17 @@ end
 -- Gives false for a newer format, for damage, and for the marker of a vanished registry.
 local function parse_tip()
   if not tip then return true end
-  local whole = tip:sub(1, 1) == '1' and tip .. ' 0 0 0' or tip
-  local f, r, h, c, b, n, s = whole:match('^([12]) (%d+) (%x*) (%d+) (%d+) (%d+) (%d+)$')
+  local whole = tip:sub(1, 1) == '1' and tip .. ' 0 0 0 0' or tip
+  local f, r, h, c, b, n, s, a = whole:match('^([12]) (%d+) (%x*) (%d+) (%d+) (%d+) (%d+) (%d+)$')
   if not f then return false end
-  format, revision, hash, last_changed_at, begun_at, replicas, short_since = f, r + 0, h, c + 0, b + 0, n + 0, s + 0
+  format, revision, hash, last_changed_at, begun_at, replicas, short_since, released_at =
+    f, r + 0, h, c + 0, b + 0, n + 0, s + 0, a + 0
   return true
 end
 
 local function format_tip()
-  return string.format('2 %d %s %d %d %d %d', revision, hash, last_changed_at, begun_at, replicas, short_since)
+  return string.format('2 %d %s %d %d %d %d %d',
+    revision, hash, last_changed_at, begun_at, replicas, short_since, released_at)
 end
 
 local function save_tip()

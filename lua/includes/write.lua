@@ -2,7 +2,7 @@
 -- few Redis replicas are there.
 -- KEYS   3 results of recent operations (sorted set)   4… the registry's own keys
 -- ARGV   1 operation id   2 the terms below, between spaces; all but the first may be empty
--- Reply  {status, tip, clock, live Redis replicas or null, the log record or null, …}
+-- Reply  {status, tip, clock, live Redis replicas or null, the last log record or null, …}
 -- Every check comes before the first write: Redis does not undo a script that fails midway.
 --- @include tip
 --- @include keys
@@ -21,6 +21,8 @@ local deadline, -- on Redis's clock, 16 digits
   = ARGV[2]:match('^(%d+) (%d*) (%d*) (%d*) (%d*)$')
 local LOG_LENGTH, PRUNED_AT_ONCE = 10000, 100
 local types, logged = nil, false
+-- Set by a write that logs several records, which followers then apply together.
+local records_due = 1
 
 -- Strictly after the last change, even if the clock went back.
 local changed_at = math.max(now, last_changed_at + 1)
@@ -32,7 +34,7 @@ local function begin_registry()
   for i = 2, #KEYS do create_key(KEYS[i], types[i]) end
 end
 
--- Appends one record and moves the tip. Call it before changing data: it allocates, so a full server
+-- Appends one record. Call it before changing data: it allocates, so a full server
 -- refuses the script here, whole. The hash covers all history, so equal hashes mean equal states.
 local function log_change(...)
   if not tip then begin_registry() end
@@ -40,8 +42,9 @@ local function log_change(...)
   revision, last_changed_at = revision + 1, changed_at
   hash = redis.sha1hex(previous .. operation .. digits(changed_at)):sub(1, 16)
   logged = { digits(revision) .. '-0', { 'previous', previous, 'commit', hash, ... } }
+  records_due = records_due - 1
+  if records_due > 0 then logged[2][1] = 'continued' end
   redis.call('XADD', LOG, 'MAXLEN', '~', LOG_LENGTH, logged[1], unpack(logged[2]))
-  save_tip()
 end
 
 -- A full server lets a script through once its first write is a delete.
@@ -55,7 +58,7 @@ local function follow_replicas(live)
   short_since = live >= replicas and 0 or short_since > 0 and short_since or now
 end
 
--- Stores the count of Redis replicas, and `result` if it is given.
+-- Stores the tip, and `result` if it is given.
 local function finish(result)
   if not tip then return end
   allow_when_full()

@@ -1,10 +1,13 @@
+import { userInfo } from "node:os";
 import { quote } from "../core/errors.ts";
 import {
+  type Attribution,
   createRegistry,
   type RegisteredApp,
   type Registry,
   RegistryError,
   type ScopeOpts,
+  type WriteOpts,
 } from "../index.ts";
 import { RedisDataStore, RedisEntryStore, type RedisStoreOptions } from "../redis/index.ts";
 import { printOnce } from "./failure.ts";
@@ -18,6 +21,23 @@ export function storeOptions({ redis, namespace, json }: CommonOptions): RedisSt
 
 export function scopeOf({ tenant = "", subject = "", unscoped }: CommonOptions): ScopeOpts {
   return { caller: { tenant, subject }, unscoped };
+}
+
+export function attributionOf({ by = loginName(), note }: CommonOptions): Attribution {
+  return { by, note };
+}
+
+function loginName(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no account.
+    return undefined;
+  }
+}
+
+export function writeOptsOf(options: CommonOptions): WriteOpts {
+  return { ...scopeOf(options), ...attributionOf(options) };
 }
 
 export async function using<Store extends { close(): Promise<void> }, Result>(
@@ -43,12 +63,12 @@ export async function withBothStores<Result>(
 
 export function withRegistry<Result>(
   options: CommonOptions,
-  use: (registry: Registry, scope: ScopeOpts) => Promise<Result>,
+  use: (registry: Registry, scope: ScopeOpts, store: RedisDataStore) => Promise<Result>,
 ): Promise<Result> {
   // The operator names the source, so it may use the disk and the tokens whoever is to own the app.
   const sources = { ownersMayUseLocal: true, ownersMayUseTokens: true };
   return using(RedisDataStore.connect(storeOptions(options)), (store) =>
-    use(createRegistry({ store, sources }), scopeOf(options)),
+    use(createRegistry({ store, sources }), scopeOf(options), store),
   );
 }
 

@@ -8,6 +8,8 @@ export interface CommonOptions {
   subject?: string;
   unscoped?: boolean;
   json?: boolean;
+  by?: string;
+  note?: string;
 }
 
 export function addStoreOptions(command: Command): Command {
@@ -24,6 +26,12 @@ export function addScopeOptions(command: Command): Command {
     .option("--tenant <name>", "act as this tenant (default: global apps only)", nonEmpty)
     .option("--subject <name>", "act as this user of the tenant", nonEmpty)
     .option("--unscoped", "act on the apps of every owner");
+}
+
+export function addAttributionOptions(command: Command): Command {
+  return command
+    .option("--by <name>", "who makes this change, for the history (default: the login name)", nonEmpty)
+    .option("--note <text>", "why, for the history");
 }
 
 /** The last of a repeated option wins. With commander's `optsWithGlobals`, one before the command's name would. */

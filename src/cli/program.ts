@@ -1,11 +1,12 @@
 // The command line's grammar. A command's code is imported when it runs, which keeps start-up short.
 
 import { createRequire } from "node:module";
-import { Command, Option } from "commander";
-import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
+import { Command } from "commander";
+import { defineAppCommands } from "./grammar/apps.ts";
 import { defineEntryCommands } from "./grammar/entries.ts";
+import { defineReleaseCommands } from "./grammar/releases.ts";
 import { run } from "./grammar/run.ts";
-import { addScopeOptions, addStoreOptions, nonEmpty, repeatable, wholeNumber } from "./options.ts";
+import { addScopeOptions, addStoreOptions, nonEmpty, wholeNumber } from "./options.ts";
 
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)("../../package.json");
@@ -16,6 +17,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: () => {} });
 
+  defineReleaseCommands(program);
   defineAppCommands(program);
   defineServe(program);
   for (const command of [program, ...program.commands]) addScopeOptions(command);
@@ -23,71 +25,6 @@ export function createProgram(): Command {
   const entries = defineEntryCommands(program);
   for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
   return program;
-}
-
-function defineAppCommands(program: Command): void {
-  const importing = () => import("./commands/register.ts");
-  const reading = () => import("./commands/read.ts");
-  const changing = () => import("./commands/change.ts");
-
-  program
-    .command("register")
-    .description("register an app, or each app of a pack")
-    .argument("<source>", "a folder, or github:, gitlab: or bitbucket:owner/repo[@ref][#sub/path]")
-    .option("--path <path>", "only this entry of the pack; may be repeated", repeatable)
-    .option("--no-promote", "store the version without making it the latest")
-    .action(run(importing, "register"));
-  program
-    .command("list")
-    .description("list apps, a page at a time")
-    .argument("[text]", "a part of the id or the name")
-    .option("--category <name>", "only apps in this category")
-    .option("--interface <id>", "only apps that declare this interface")
-    .option("--maturity <level>", "alpha, beta, stable or deprecated")
-    .option("--visibility <levels>", 'any of private, unlisted and public (default: "public,unlisted")')
-    .option("--sort <order>", 'name, -name, recent or -recent (default: "name")')
-    .option("--limit <count>", "apps on a page (default: 50)", wholeNumber(1, MAX_PAGE_SIZE))
-    .option("--cursor <cursor>", "start where an earlier page ended")
-    .addOption(new Option("--all", "every page").conflicts("limit"))
-    .option("--summaries", "with --json, leave out manifests and actions")
-    .action(run(() => import("./commands/list.ts"), "list"));
-  program
-    .command("get <id>")
-    .description("show an app")
-    .option("--version <range>", "show this version, or the one that an npm range selects", nonEmpty)
-    .action(run(reading, "get"));
-  program.command("versions <id>").description("list an app's versions").action(run(reading, "versions"));
-  program
-    .command("refresh <id>")
-    .description("read an app's source again, and store what changed")
-    .addOption(
-      new Option("--bump <part>", "what to raise if the source changed under the same version")
-        .choices(["patch", "minor", "major"])
-        .default("patch"),
-    )
-    .action(run(importing, "refresh"));
-  program
-    .command("set-latest <id> <version>")
-    .description("roll back or promote")
-    .action(run(changing, "setLatest"));
-  program
-    .command("lifecycle <id>")
-    .description('override what the publisher declares; "none" removes an override')
-    .option("--maturity <level>", "alpha, beta, stable, deprecated or none")
-    .option("--visibility <level>", "private, unlisted, public or none")
-    .option("--successor <id>", "the app that replaces it, or none")
-    .action(run(changing, "lifecycle"));
-  program
-    .command("unregister <id>")
-    .description("remove one version, or the whole app")
-    .option("--version <version>", "the version to remove", nonEmpty)
-    .addOption(new Option("--all-versions", "remove the whole app").conflicts("version"))
-    .option("-y, --yes", "do not ask first")
-    .action(run(changing, "unregister"));
-  program
-    .command("watch")
-    .description("print changes as they happen, on any replica")
-    .action(run(() => import("./commands/watch.ts"), "watch"));
 }
 
 function defineServe(program: Command): void {

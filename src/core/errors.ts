@@ -1,7 +1,11 @@
 export type RegistryErrorCode =
   | "unknown_app"
   | "unknown_version"
+  | "unknown_release"
   | "version_conflict"
+  | "release_conflict"
+  | "declined"
+  | "invalid_export"
   | "id_taken"
   | "unsupported_origin"
   | "no_versions_remaining"

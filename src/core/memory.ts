@@ -10,6 +10,8 @@ const room = Math.max(getHeapStatistics().heap_size_limit - RESERVED_BYTES, LEAS
 export const DEFAULT_BODY_CACHE_BYTES = Math.floor(room / 3);
 export const DEFAULT_LOAD_CACHE_BYTES = Math.floor(room / 8);
 export const REPLY_CACHE_BYTES = Math.floor(room / 8);
+/** For the apps of the plans and deploys under way. */
+export const RELEASE_BYTES = Math.floor(room / 3);
 /** How many bodies pages may fetch at once, and as many other reads. Each may turn out to take 8 MiB. */
 export const BODIES_UNDER_WAY = Math.ceil(room / 6 / 2 ** 23);
 

@@ -61,6 +61,8 @@ export interface LoadedApp {
   >;
   interfaces: readonly InterfaceDeclaration[];
   netAllowlist: readonly string[];
+  /** Its pack no longer lists it. */
+  retired?: true;
 }
 
 /** Plain JSON that, with a version's description, makes its `LoadedApp` without running any app code. */

@@ -3,6 +3,7 @@ import { printable } from "../core/errors.ts";
 import { parse } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import { Damage, olderFormat, Vanished } from "./errors.ts";
+import { isOfFormat1 } from "./format/keys.ts";
 import { NO_TIP } from "./format/log.ts";
 import type { Connection } from "./transport/connection.ts";
 import { evaluate } from "./transport/scripts.ts";
@@ -72,6 +73,19 @@ export class Inspection {
     return { repaired, dropped: linesOf(mended, "losses"), remaining: await this.verify() };
   }
 
+  /** Where the registry has vanished, the other stores stay in their outage until `fill` has filled a new one. */
+  async refill<Result>(fill: () => Promise<Result>, check: () => Promise<unknown>): Promise<Result> {
+    const isLost = await this.#connection.read("inspect", [], []).then(
+      () => false,
+      (error) => error instanceof Vanished || Promise.reject(error),
+    );
+    if (isLost) await check().then(() => this.#mendKeys("begin"));
+    const result = await fill();
+    // Also where nothing looks lost: an earlier fill may have failed, or the stores could leave no marker.
+    if (this.#connection.tip.format !== 1) await this.#mendKeys();
+    return result;
+  }
+
   async #examineKeys(): Promise<Finding> {
     const connection = this.#connection;
     const finding: Finding = { problems: [], losses: [], mend: () => this.#mendKeys() };
@@ -92,7 +106,7 @@ export class Inspection {
     if (!failure && connection.tip === NO_TIP) return finding;
     for (const [index, [key, right]] of this.#keys.entries()) {
       const type = types[index];
-      if (type === right) continue;
+      if (type === right || (connection.tip.format === 1 && !isOfFormat1(key))) continue;
       finding.problems.push(
         `The key ${key} is ${type === "none" ? "missing" : `a ${type}, not a ${right}`}.`,
       );
@@ -102,9 +116,9 @@ export class Inspection {
   }
 
   /** Not through `connection.run`, which would take the registry for lost until it has been accepted. */
-  async #mendKeys(): Promise<boolean> {
+  async #mendKeys(...mode: "begin"[]): Promise<boolean> {
     const [keys, types] = [this.#keys.map(([key]) => key), this.#keys.map(([, type]) => type)];
-    await this.#connection.askPrimary((client) => evaluate(client, "mend-keys", keys, types));
+    await this.#connection.askPrimary((client) => evaluate(client, "mend-keys", keys, [...types, ...mode]));
     return true;
   }
 }

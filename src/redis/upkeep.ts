@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "../core/parse.ts";
 import { wholeNumber } from "../core/schema.ts";
 import { closed } from "./errors.ts";
+import { isOfFormat1 } from "./format/keys.ts";
 import type { TypedKeys } from "./repair.ts";
 import type { Connection } from "./transport/connection.ts";
 import { WriteOnce } from "./transport/write-once.ts";
@@ -16,12 +17,12 @@ export class Upkeep {
   readonly #writes: WriteOnce;
   /** Waits for no Redis replica, since it must work when they are gone. */
   readonly #countWrites: WriteOnce;
-  readonly #ownTypes: string[];
+  readonly #ownKeys: TypedKeys;
   readonly #calls = new Set<Promise<unknown>>();
   #draining: Promise<unknown> | undefined;
 
   constructor(connection: Connection, ownKeys: TypedKeys, writes: WriteOnce) {
-    this.#ownTypes = ownKeys.map(([, type]) => type);
+    this.#ownKeys = ownKeys;
     this.#connection = connection;
     this.#writes = writes;
     this.#countWrites = new WriteOnce(
@@ -34,8 +35,14 @@ export class Upkeep {
   async migrate(): Promise<boolean> {
     const connection = this.#connection;
     const { format } = (await connection.read("inspect", [], [])).tip;
-    if (format === 1) await connection.read("migrate", [connection.keys.results], []);
-    return format === 1;
+    if (format !== 1) return false;
+    const added = this.#ownKeys.filter(([key]) => !isOfFormat1(key));
+    await connection.read(
+      "migrate",
+      [connection.keys.results, ...added.map(([key]) => key)],
+      added.map(([, type]) => type),
+    );
+    return true;
   }
 
   async replicas(count?: number): Promise<number> {
@@ -44,7 +51,7 @@ export class Upkeep {
         ? this.#connection.read("count-replicas", [], [])
         : this.#countWrites.run("set-replicas", [
             String(parse(REPLICA_COUNT, count, "The count")),
-            ...this.#ownTypes,
+            ...this.#ownKeys.map(([, type]) => type),
           ]);
     return (await asking).tip.replicas;
   }

@@ -5,7 +5,16 @@ import { repositoryRoot } from "../support/index.ts";
 
 /** A folder may import from itself and from those before it. docs/architecture.md has the same order. */
 const LAYERS = [
-  ...["core", "loader", "apps/types.ts", "apps/model", "apps/query", "apps/index", "apps/catalog"],
+  ...[
+    "core",
+    "loader",
+    "apps/types",
+    "apps/types.ts",
+    "apps/model",
+    "apps/query",
+    "apps/index",
+    "apps/catalog",
+  ],
   ...["apps/registry", "index.ts", "entries/model", "entries/history", "entries/handlers", "entries/files"],
   ...[
     "entries",

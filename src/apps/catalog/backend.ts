@@ -1,9 +1,22 @@
-import type { StoredCode } from "../../loader/types.ts";
+import type { Icon, StoredCode } from "../../loader/types.ts";
 import type { Refusal } from "../model/errors.ts";
 import type { OverlayChanges } from "../model/lifecycle.ts";
 import type { Row } from "../model/row.ts";
+import type { Selection } from "../model/standing.ts";
 import type { Viewer } from "../model/viewer.ts";
-import type { AppVersion, ChangeEvent, LifecycleOverlay, VersionRef, VersionSummary } from "../types.ts";
+import type {
+  AppVersion,
+  Attribution,
+  ChangeEvent,
+  HistoryItem,
+  LifecycleOverlay,
+  ReleaseDraft,
+  ReleaseRecord,
+  Standing,
+  VersionContent,
+  VersionRef,
+  VersionSummary,
+} from "../types.ts";
 import type { LocalCatalog } from "./local.ts";
 import type { Found, RowFinder } from "./tier.ts";
 
@@ -38,25 +51,68 @@ export interface Backend {
   /** `undefined` for a version that has been removed, or is damaged. */
   bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]>;
   code(ref: VersionRef): Promise<StoredCode | undefined>;
+  /** `undefined` for one that has been removed, or is damaged. */
+  icon(digest: string): Promise<Icon | undefined>;
+  /** Of the last release that a reply has shown. */
+  releasedAtUs?(): number;
   watch(viewer: Viewer, signal: AbortSignal | undefined): AsyncIterableIterator<ChangeEvent>;
   stats(): Omit<StoreStats, "hits" | "misses">;
   close(): void;
 }
 
-export interface NewVersion {
-  version: AppVersion;
-  code: StoredCode | undefined;
+/** Who makes a write. `scope` is a scope key: the owner's for a new version, and otherwise the caller's. */
+export interface Author extends Attribution {
   scope: string;
+}
+
+export interface NewVersion extends VersionContent {
   promote: boolean;
   mustExist: boolean;
 }
 
-/** The atomic steps. Arguments are already checked; `writer` and `scope` are scope keys. */
+/** The atomic steps. Arguments are already checked. */
 export interface AppWriter {
   /** `existing` is the stored version, when it has the same digest and nothing was written. */
-  put(input: NewVersion): Promise<Refusal | { latestAdvanced: boolean; existing?: AppVersion }>;
-  setLatest(id: string, writer: string, version: string): Promise<Refusal | undefined>;
-  patchOverlay(id: string, writer: string, changes: OverlayChanges): Promise<Refusal | LifecycleOverlay>;
+  put(
+    input: NewVersion,
+    author: Author,
+  ): Promise<Refusal | { latestAdvanced: boolean; existing?: AppVersion }>;
+  setLatest(id: string, author: Author, version: string): Promise<Refusal | undefined>;
+  setWithdrawn(
+    id: string,
+    author: Author,
+    version: string,
+    withdrawn: boolean,
+  ): Promise<Refusal | "is_latest" | undefined>;
+  patchOverlay(id: string, author: Author, changes: OverlayChanges): Promise<Refusal | LifecycleOverlay>;
   /** Without a version, removes them all. */
-  remove(id: string, writer: string, version: string | undefined): Promise<Refusal | number>;
+  remove(id: string, author: Author, version: string | undefined): Promise<Refusal | number>;
+}
+
+/** Something that is kept in order. Its number is higher than that of all before it. */
+export interface Numbered<Value> {
+  number: number;
+  scope: string;
+  value: Value;
+}
+
+/** The items of one scope, or of all, whose numbers are below `before`. */
+export interface LedgerRange {
+  scope: string | undefined;
+  before: number;
+  limit: number;
+}
+
+/** Releases and the history. Arguments are already checked, and a `scope` is a scope key. */
+export interface Ledger {
+  standings(selection: Selection): Promise<Standing[]>;
+  commit(draft: ReleaseDraft, author: Author): Promise<{ id?: number; atUs: number } | undefined>;
+  /** Newest first. It may give fewer than the limit, but one at least if there is any. */
+  releases(range: LedgerRange): Promise<Numbered<{ atUs: number; record: ReleaseRecord }>[]>;
+  /** Newest first, numbered by their times. With `id`, those of that app in any scope. */
+  history(range: LedgerRange, id: string | undefined): Promise<Numbered<HistoryItem>[]>;
+  /** Some of the apps of an owner or its users. */
+  appsUnder(owner: string): Promise<{ id: string; scope: string }[]>;
+  /** Drops the releases and history of an owner and its users, and records that it did. */
+  forget(owner: string, author: Author): Promise<void>;
 }

@@ -5,7 +5,8 @@ import type { ChangeEvent, ChangeType } from "../types.ts";
 
 /** One write to one app, as the change log tells it. */
 export interface Change {
-  type: ChangeType;
+  /** Watchers do not hear of an adoption, which no read shows. */
+  type: ChangeType | "adopted";
   id: string;
   scope: string;
   atUs: number;
@@ -147,7 +148,7 @@ export class ChangeFeed {
   }
 
   publish({ type, id, scope, atUs }: Change): void {
-    if (this.#watchers.size === 0) return;
+    if (this.#watchers.size === 0 || type === "adopted") return;
     const app = { id, owner: ownerOfKey(scope) };
     const notice = { event: Object.freeze({ type, id }), atUs };
     for (const watcher of this.#watchers) if (canSee(watcher.viewer, app)) watcher.notify(notice);

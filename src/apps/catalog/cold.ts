@@ -31,7 +31,10 @@ export async function readCold<Target, Result>(
     let result = local ? read.answer(local, viewer, target) : MISS;
     if (result !== MISS) return result;
 
+    const releasedAtUs = backend.releasedAtUs?.();
     const found = await read.fetch(target, finder, backend);
+    // Rows that came from Redis in several replies may lie on both sides of a release.
+    if (!local && releasedAtUs !== backend.releasedAtUs?.()) continue;
     const excerpt = new Excerpt(found);
     result = read.answer(excerpt, viewer, target);
     if (result !== MISS) return result;
@@ -50,10 +53,10 @@ export async function readCold<Target, Result>(
     excerpt.omitsLacking = true;
     return read.answer(excerpt, viewer, target) as Result;
   }
-  throw new RegistryError("unavailable", "The versions being read kept being removed. Try again.");
+  throw new RegistryError("unavailable", "The apps being read kept changing. Try again.");
 }
 
-export function lostBody(backend: Backend, { id, version }: VersionRef): DamagedApp {
+export function lostBody(backend: Backend, { id, version }: Omit<VersionRef, "writeId">): DamagedApp {
   const damage = new DamagedApp(id, version);
   backend.report?.(damage);
   return damage;

@@ -1,4 +1,7 @@
 import { LRUCache } from "lru-cache";
+import { Epochs } from "../../core/epochs.ts";
+import type { Schema } from "../../core/schema.ts";
+import type { Icon } from "../../loader/types.ts";
 import { CatalogIndex } from "../index/catalog-index.ts";
 import { RowTable } from "../index/row-table.ts";
 import { appOf, type Row, summaryOf, versionSummaryOf } from "../model/row.ts";
@@ -18,37 +21,37 @@ import type { Change } from "./change-feed.ts";
 import { type DamagedRow, type Found, type RowFinder, refuseDamaged, type Tier } from "./tier.ts";
 import { VersionList } from "./version-list.ts";
 
-/** An epoch ends each time that this share of the bound on bodies has been added. */
-const EPOCH_SHARE = 1 / 16;
-const NO_APP = Promise.resolve(undefined);
+/** Its key, its buffer's wrappers and the cache's own record. */
+const ICON_ENTRY_BYTES = 500;
 
 /** All that a warm read needs: every row, the bodies in use, and the results that have been made of them. */
 export class LocalCatalog implements Tier<number>, RowFinder {
   readonly #table = new RowTable();
   readonly #index = new CatalogIndex(this.#table);
-  /** By the write that stored them, so none is ever out of date. */
-  readonly #bodies: LRUCache<string, { body: AppVersion }>;
+  /** Bodies by the write that stored them and icons by their digest, so none is ever out of date. */
+  readonly #contents: LRUCache<string, { body?: AppVersion; icon?: Icon }>;
   readonly #writeIdsByApp = new Map<string, Set<string>>();
   readonly #damaged = new Map<string, DamagedRow>();
-  #bytesThisEpoch = 0;
+  readonly #epochs: Epochs;
 
   // Memos by slot, which spare a read the visit to its row. Invariant: each is made of the slot's current
-  // row, and an app's latest body is in `#bodies`.
+  // row, and an app's latest body is in `#contents`.
   readonly #apps: (RegisteredApp | undefined)[] = [];
   readonly #summaries: (AppSummary | undefined)[] = [];
   readonly #versions: (VersionList | undefined)[] = [];
-  // These last for one epoch, so `#bodies` hears once an epoch, and not once a read, that an app is in use.
+  // These last for one epoch.
   readonly #usedApps: (RegisteredApp | undefined)[] = [];
   readonly #usedPromises: (Promise<RegisteredApp> | undefined)[] = [];
 
   constructor(maxBodyBytes: number) {
-    const dispose = ({ body }: { body: AppVersion }, writeId: string) =>
-      this.#onBodyDropped(body.id, writeId);
-    this.#bodies = new LRUCache({ maxSize: maxBodyBytes, dispose, noDisposeOnSet: true });
+    const dispose = ({ body }: { body?: AppVersion }, writeId: string) =>
+      body && this.#onBodyDropped(body.id, writeId);
+    this.#epochs = new Epochs(maxBodyBytes);
+    this.#contents = new LRUCache({ maxSize: maxBodyBytes, dispose, noDisposeOnSet: true });
   }
 
   stats(): { apps: number; cacheBytes: number } {
-    return { apps: this.#table.size, cacheBytes: this.#bodies.calculatedSize };
+    return { apps: this.#table.size, cacheBytes: this.#contents.calculatedSize };
   }
 
   /** Makes `row` the app's row, or removes the app. */
@@ -70,20 +73,26 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     this.set(id, row);
     if (type !== "removed") return;
     for (const writeId of this.#writeIdsByApp.get(id) ?? [])
-      if (writeId !== row?.writeId) this.#bodies.delete(writeId);
+      if (writeId !== row?.writeId) this.#contents.delete(writeId);
   }
 
   /** `body` must be deep-frozen. It comes again if it grows. One that is larger than the whole bound is not kept. */
   keepBody(writeId: string, body: AppVersion, bytes: number): void {
-    if ((this.#bodies.peek(writeId)?.body ?? body) !== body) return;
+    if ((this.#contents.peek(writeId)?.body ?? body) !== body) return;
     // In a new box, since the cache takes a new size only with a new value.
-    if (!this.#bodies.set(writeId, { body }, { size: bytes }).has(writeId)) return;
+    if (!this.#contents.set(writeId, { body }, { size: bytes }).has(writeId)) return;
     this.#writeIdsByApp.set(body.id, (this.#writeIdsByApp.get(body.id) ?? new Set<string>()).add(writeId));
-    this.#bytesThisEpoch += bytes;
-    if (this.#bytesThisEpoch <= this.#bodies.maxSize * EPOCH_SHARE) return;
-    this.#bytesThisEpoch = 0;
-    this.#usedApps.fill(undefined);
-    this.#usedPromises.fill(undefined);
+    this.#countAdded(bytes);
+  }
+
+  keepIcon(digest: string, icon: Icon): void {
+    const size = icon.bytes.length + ICON_ENTRY_BYTES;
+    this.#contents.set(digest, { icon }, { size });
+    this.#countAdded(size);
+  }
+
+  icon(digest: string): Icon | undefined {
+    return this.#contents.get(digest)?.icon;
   }
 
   /** Gives false, and keeps nothing, unless `row` is as old as the app's row here. */
@@ -136,17 +145,26 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     return this.#summaries[slot];
   }
 
-  /**
-   * A shortcut for `get`: its very promise, if the app is unknown, hidden or used in this epoch. Making a
-   * viewer costs a tenth of a warm read, so it does without where it can. `opts` has passed `checkReadOpts`.
-   */
-  heldApp(id: string, opts: ReadOpts | undefined): Promise<RegisteredApp | undefined> | undefined {
+  /** As `find`, but for damage. Making a viewer costs a tenth of a warm read, so it does without where it can. */
+  visibleSlot(id: string, checkedOpts: ReadOpts | undefined, schema?: Schema): number | undefined {
     const slot = this.#table.slotOf(id);
-    const hasPolicy = opts?.policy !== undefined;
-    if (slot === undefined) return hasPolicy || this.#damaged.size > 0 ? undefined : NO_APP;
-    const isSeen =
-      (this.#table.seenByAll[slot] === true && !hasPolicy) || canSee(viewerOf(opts), this.#table.at(slot));
-    return isSeen ? this.#usedPromises[slot] : NO_APP;
+    if (slot === undefined || (this.#table.seenByAll[slot] === true && checkedOpts?.policy === undefined))
+      return slot;
+    return canSee(viewerOf(checkedOpts, schema), this.#table.at(slot)) ? slot : undefined;
+  }
+
+  rowAt(slot: number): Row {
+    return this.#table.at(slot);
+  }
+
+  /** `undefined` if the latest body is not here. */
+  appAt(slot: number): RegisteredApp | undefined {
+    return this.#usedApps[slot] ?? this.#use(slot);
+  }
+
+  /** The very promise that `get` gives, if the app has been used in this epoch. */
+  promiseAt(slot: number): Promise<RegisteredApp> | undefined {
+    return this.#usedPromises[slot];
   }
 
   apps(slots: number[]): Attempt<RegisteredApp[]> {
@@ -167,7 +185,7 @@ export class LocalCatalog implements Tier<number>, RowFinder {
   }
 
   body({ writeId }: VersionRef): AppVersion | undefined {
-    return this.#bodies.get(writeId)?.body;
+    return this.#contents.get(writeId)?.body;
   }
 
   versionSummary(ref: VersionRef): VersionSummary | undefined {
@@ -175,7 +193,6 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     return body && versionSummaryOf(body);
   }
 
-  /** `undefined` if the latest body is not here. */
   #use(slot: number): RegisteredApp | undefined {
     const row = this.#table.at(slot);
     const body = this.body(row);
@@ -184,6 +201,12 @@ export class LocalCatalog implements Tier<number>, RowFinder {
     this.#usedPromises[slot] = Promise.resolve(app);
     this.#apps[slot] = this.#usedApps[slot] = app;
     return app;
+  }
+
+  #countAdded(bytes: number): void {
+    if (!this.#epochs.endsWith(bytes)) return;
+    this.#usedApps.fill(undefined);
+    this.#usedPromises.fill(undefined);
   }
 
   #forgetApp(slot: number): void {

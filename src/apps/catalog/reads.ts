@@ -117,7 +117,10 @@ function everyVersion<Item>(
     const refs = place === undefined ? [] : tier.versions(place).all();
     if (refs === MISS) return MISS;
     const items = refs.map((ref) => itemOf(tier, ref));
-    return items.includes(undefined) ? MISS : (items as Item[]);
+    if (items.includes(undefined)) return MISS;
+    return items.map(
+      (item, index) => (refs[index]?.withdrawn ? Object.freeze({ ...item, withdrawn: true }) : item) as Item,
+    );
   };
 }
 

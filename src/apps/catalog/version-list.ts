@@ -18,8 +18,8 @@ export class VersionList {
 
   /** By default only the latest is known. */
   constructor(row: Row, highestFirst?: readonly VersionRef[]) {
-    this.latest = frozenRef(row);
-    this.#highestFirst = highestFirst?.map(frozenRef) ?? [this.latest];
+    this.latest = frozenRef(row, row);
+    this.#highestFirst = highestFirst?.map((ref) => frozenRef(ref, row)) ?? [this.latest];
     this.#versionCount = row.versionCount;
   }
 
@@ -66,6 +66,12 @@ export class VersionList {
   }
 }
 
-function frozenRef({ id, version, writeId }: VersionRef): VersionRef {
-  return Object.freeze({ id, version, writeId });
+function frozenRef({ id, version, writeId, withdrawn }: VersionRef, { retired }: Row): VersionRef {
+  return Object.freeze({
+    id,
+    version,
+    writeId,
+    ...(withdrawn && { withdrawn }),
+    ...(retired && { retired }),
+  });
 }

@@ -91,8 +91,9 @@ export class CatalogIndex {
   }
 
   #file(slot: number, step: "add" | "delete"): void {
-    for (const index of Object.values(this.#by)) index[step](slot);
     const row = this.#table.at(slot);
+    if (row.retired) return;
+    for (const index of Object.values(this.#by)) index[step](slot);
     if (row.scope === GLOBAL_KEY)
       this.#globalTallies.get(row.effective.visibility)?.count(row, step === "add" ? 1 : -1);
   }

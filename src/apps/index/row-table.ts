@@ -61,10 +61,33 @@ export class RowTable {
    * Parsing JSON gives flat strings, and shares the short ones.
    */
   #compact(row: Row): Row {
-    const texts = [row.id, row.scope, row.version, row.writeId, row.name, row.displayName, row.description];
-    const [id, scope, version, writeId, name, displayName, description] = JSON.parse(JSON.stringify(texts));
+    const texts = [
+      row.id,
+      row.scope,
+      row.version,
+      row.writeId,
+      row.name,
+      row.displayName,
+      row.description,
+      row.adoption,
+    ];
+    const [id, scope, version, writeId, name, displayName, description, adoption] = JSON.parse(
+      JSON.stringify(texts),
+    );
     const [categories, interfaces] = [this.#shared(row.categories), this.#shared(row.interfaces)];
-    return { ...row, id, scope, version, writeId, name, displayName, description, categories, interfaces };
+    return {
+      ...row,
+      id,
+      scope,
+      version,
+      writeId,
+      name,
+      displayName,
+      description,
+      adoption,
+      categories,
+      interfaces,
+    };
   }
 
   /** Many apps have the same categories, so their rows share one list. */

@@ -3,20 +3,29 @@ import { invalidQuery } from "../../core/errors.ts";
 import { parse } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import type {
+  Attribution,
+  DeployOpts,
+  ExportOpts,
+  HistoryQuery,
+  IconOpts,
+  ImportFileOpts,
   LoadOpts,
   OverlayPatch,
   OwnerScope,
   PackOpts,
+  PageQuery,
+  PlanOpts,
   PutVersionInput,
   ReadOpts,
   ReadPolicy,
   RefreshOpts,
   RegisterOpts,
+  ReleaseQuery,
   RemoveOpts,
   WatchOpts,
 } from "../types.ts";
 import { isAppId, MATURITIES, type OverlayChanges, VISIBILITIES } from "./lifecycle.ts";
-import { MAX_NAME_LENGTH } from "./limits.ts";
+import { MAX_NAME_LENGTH, MAX_NOTE_LENGTH } from "./limits.ts";
 import { idSetOf } from "./policy.ts";
 
 export const NAME = is.textUpTo(MAX_NAME_LENGTH);
@@ -44,7 +53,7 @@ function scope(schema: is.Schema<OwnerScope>) {
 }
 
 /** A misspelt or `undefined` name would make a user the tenant, and a tenant the operator. */
-const OWNER = scope(
+export const OWNER = scope(
   is.fields({ tenant: is.exactOptional(SCOPE_NAME), subject: is.exactOptional(SCOPE_NAME) }),
 );
 /** On a read the same slip can only hide apps, so a host may pass its own record of the user. */
@@ -56,15 +65,33 @@ const IDS = is.optional(
 const POLICY = is.optional(is.fields({ blocked: IDS, allowOnly: IDS } satisfies is.FieldsOf<ReadPolicy>));
 
 export const SCOPE_FIELDS = { caller: OWNER, unscoped: is.optional(is.flag), policy: POLICY };
-/** `fresh` asks for what a write does anyway, so one object can serve reads and writes. */
-const WRITE_FIELDS = { ...SCOPE_FIELDS, fresh: is.optional(is.flag) };
-const READ_FIELDS = { ...WRITE_FIELDS, caller: READER };
+export const ATTRIBUTION_FIELDS = {
+  by: is.optional(NAME),
+  note: is.optional(is.textUpTo(MAX_NOTE_LENGTH)),
+} satisfies is.FieldsOf<Attribution>;
+/** `fresh` asks for what these calls do anyway, so one object can serve them and reads. */
+const OWN_FIELDS = { ...SCOPE_FIELDS, fresh: is.optional(is.flag) };
+const WRITE_FIELDS = { ...OWN_FIELDS, ...ATTRIBUTION_FIELDS };
+const READ_FIELDS = { ...OWN_FIELDS, caller: READER };
+const SIGNAL = is.optional(is.abortSignal);
 
 export const READ_OPTS = is.fields(READ_FIELDS satisfies is.FieldsOf<ReadOpts>);
-export const LOAD_OPTS = is.fields({ ...READ_FIELDS, version: is.anything } satisfies is.FieldsOf<LoadOpts>);
+export const LOAD_OPTS = is.fields({
+  ...READ_FIELDS,
+  version: is.anything,
+  digest: is.optional(is.text),
+  codeDigest: is.optional(is.text),
+} satisfies is.FieldsOf<LoadOpts>);
+export const ICON_OPTS = is.fields({
+  ...READ_FIELDS,
+  version: is.optional(NAME),
+  dark: is.optional(is.flag),
+} satisfies is.FieldsOf<IconOpts>);
+/** For a read of what a caller may change, where a slip in the caller would show the operator's. */
+export const OWN_OPTS = is.fields(OWN_FIELDS);
 export const WATCH_OPTS = is.fields({
   ...READ_FIELDS,
-  signal: is.optional(is.abortSignal),
+  signal: SIGNAL,
 } satisfies is.FieldsOf<WatchOpts & ReadOpts>);
 export const WRITE_OPTS = is.fields(WRITE_FIELDS);
 
@@ -81,26 +108,62 @@ export const REMOVE_OPTS = is.unless(
 export const REFRESH_OPTS = is.fields({
   ...WRITE_FIELDS,
   versionBump: is.optional(is.oneOf(["patch", "minor", "major"]), "patch"),
-  signal: is.optional(is.abortSignal),
+  signal: SIGNAL,
 } satisfies is.FieldsOf<RefreshOpts & ReadOpts>);
 
+const SOURCE_FIELDS = { owner: OWNER, policy: POLICY, signal: SIGNAL };
+const ENTRY_FIELDS = {
+  paths: is.optional(is.listOf(is.text)),
+  onProgress: is.optional(is.callback<(progress: object) => void>()),
+};
 const REGISTER_FIELDS = {
-  owner: OWNER,
-  policy: POLICY,
+  ...SOURCE_FIELDS,
+  ...ATTRIBUTION_FIELDS,
   promote: is.optional(is.flag),
   origin: is.anything,
-  signal: is.optional(is.abortSignal),
 };
 export const REGISTER_OPTS = is.fields(REGISTER_FIELDS satisfies is.FieldsOf<RegisterOpts>);
 export const PACK_OPTS = is.fields({
   ...REGISTER_FIELDS,
-  paths: is.optional(is.listOf(is.text)),
-  onProgress: is.optional(is.callback<PackOpts["onProgress"]>()),
+  ...ENTRY_FIELDS,
 } satisfies is.FieldsOf<PackOpts>);
+
+/** It takes what `deploy` does, short of a condition, so that one object can serve both. */
+const PLAN_FIELDS = { ...SOURCE_FIELDS, ...ENTRY_FIELDS, ...ATTRIBUTION_FIELDS };
+export const PLAN_OPTS = is.fields(PLAN_FIELDS satisfies is.FieldsOf<PlanOpts>);
+export const DEPLOY_OPTS = is.fields({
+  ...PLAN_FIELDS,
+  expect: is.optional(is.nonEmptyText),
+  confirm: is.optional(is.callback<DeployOpts["confirm"]>()),
+} satisfies is.FieldsOf<DeployOpts>);
+export const EXPORT_OPTS = is.fields({ ...OWN_FIELDS, signal: SIGNAL } satisfies is.FieldsOf<ExportOpts>);
+export const IMPORT_OPTS = is.fields({
+  ...WRITE_FIELDS,
+  dryRun: is.optional(is.flag),
+  signal: SIGNAL,
+} satisfies is.FieldsOf<ImportFileOpts>);
+
+export const LIMIT = is.optional(
+  is.matching<number>("a number", (value) => typeof value === "number" && !Number.isNaN(value)),
+);
+export const RELEASE_ID = is.optional(is.wholeNumber(1));
+const PAGE_FIELDS = { limit: LIMIT, cursor: is.optional(is.text) };
+export const RELEASES_QUERY = is.fields(PAGE_FIELDS satisfies is.FieldsOf<PageQuery>);
+export const STORED_RELEASES_QUERY = is.fields({
+  ...PAGE_FIELDS,
+  id: RELEASE_ID,
+  own: is.optional(is.flag),
+} satisfies is.FieldsOf<ReleaseQuery>);
+export const HISTORY_QUERY = is.fields({
+  ...PAGE_FIELDS,
+  id: is.optional(NAME),
+} satisfies is.FieldsOf<HistoryQuery>);
 
 export const PUT_VERSION_INPUT = is.fields({
   version: is.anything,
   code: is.anything,
+  icons: is.anything,
+  ...ATTRIBUTION_FIELDS,
   owner: OWNER,
   promoteToLatestIfHigher: is.optional(is.flag, true),
   onlyIfRegistered: is.optional(is.flag, false),
@@ -114,6 +177,11 @@ export function parseOpts<T>(schema: is.Schema<T>, opts: unknown = {}): T {
 /** Not a spread, which would lose a scope or a policy that `opts` inherits. */
 export function readOptsIn({ caller, unscoped, policy, fresh }: ReadOpts = {}): ReadOpts {
   return { caller, unscoped, policy, fresh };
+}
+
+/** Without the keys that are not set, which a store of the RFC's does not know. */
+export function attributionIn({ by, note }: Attribution): Attribution {
+  return { ...(by && { by }), ...(note && { note }) };
 }
 
 export const CLASSIFICATION_FIELDS = {

@@ -10,7 +10,7 @@ const REFUSALS = {
   id_taken: (app: string) =>
     `The id ${app} is taken in another scope. Nothing was written. Choose another id.`,
   version_conflict: (app: string, version: string) =>
-    `${app} ${version} is already registered with other content. Nothing was written. Raise the version, or refresh the app.`,
+    `${app} ${version} is already registered with other content. Nothing was written. Raise the version, or deploy it.`,
   no_versions_remaining: (app: string, version: string) =>
     `${version} is the only version of ${app}. Nothing was removed. Remove all versions to remove the app.`,
 };

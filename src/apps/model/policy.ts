@@ -1,4 +1,5 @@
 import type { ReadPolicy } from "../types.ts";
+import { GLOBAL_KEY } from "./scope.ts";
 
 /** A host's entitlement filter, ready for lookups. */
 export interface Policy {
@@ -12,6 +13,11 @@ export function policyOf({ blocked, allowOnly }: ReadPolicy): Policy {
 
 export function permits({ blocked, allowOnly }: Policy, id: string): boolean {
   return !blocked?.has(id) && (allowOnly?.has(id) ?? true);
+}
+
+/** For an app in the scope with that key. */
+export function hides(policy: ReadPolicy | undefined, scope: string, id: string): boolean {
+  return policy !== undefined && scope === GLOBAL_KEY && !permits(policyOf(policy), id);
 }
 
 /** Hosts pass the same long lists again and again. Comparing one with its copy is far cheaper than hashing it. */

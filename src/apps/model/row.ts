@@ -40,6 +40,9 @@ export interface RowState {
   updatedAtUs: number;
   versionCount: number;
   overlay: LifecycleOverlay;
+  retired?: true;
+  /** See `adoptionText`. */
+  adoption: string;
 }
 
 /** One app at one moment, without its bodies. It refers to the latest version. A change makes a new row. */
@@ -89,6 +92,8 @@ export function makeRow(state: RowState, latest: VersionHeader): Row {
     updatedAtUs: state.updatedAtUs,
     versionCount: state.versionCount,
     overlay: state.overlay,
+    retired: state.retired,
+    adoption: state.adoption,
     version: latest.version,
     writeId: latest.writeId,
     name: latest.name,
@@ -117,6 +122,7 @@ export function summaryOf(row: Row): AppSummary {
     effective: row.effective,
     registeredAt: isoTime(row.registeredAtUs),
     updatedAt: isoTime(row.updatedAtUs),
+    ...(row.retired && { retired: true }),
   });
 }
 
@@ -126,8 +132,9 @@ export function versionSummaryOf({
   digest,
   sourceRef,
   registeredAt,
+  withdrawn,
 }: VersionSummary): VersionSummary {
-  return { id, version, digest, sourceRef, registeredAt };
+  return { id, version, digest, sourceRef, registeredAt, ...(withdrawn && { withdrawn }) };
 }
 
 export function appOf(row: Row, latest: AppVersion): RegisteredApp {
@@ -140,9 +147,10 @@ export function appOf(row: Row, latest: AppVersion): RegisteredApp {
     effective: row.effective,
     registeredAt: isoTime(row.registeredAtUs),
     updatedAt: isoTime(row.updatedAtUs),
+    ...(row.retired && { retired: true }),
   });
 }
 
-function isoTime(microseconds: number): string {
+export function isoTime(microseconds: number): string {
   return new Date(Math.floor(microseconds / 1000)).toISOString();
 }

@@ -18,6 +18,15 @@ export function writerKey({ caller, unscoped }: ScopeOpts): string {
   return unscoped ? UNSCOPED_KEY : ownerKey(caller);
 }
 
+export function scopeOfWriter(key: string): ScopeOpts {
+  return key === UNSCOPED_KEY ? { unscoped: true } : { caller: ownerOfKey(key) };
+}
+
+/** Whether `scope` is `owner`, or one of its users. */
+export function isUnder(scope: string, owner: string): boolean {
+  return scope === owner || scope.startsWith(owner + SEPARATOR);
+}
+
 export function ownerOfKey(key: string): OwnerScope {
   if (key === GLOBAL_KEY) return GLOBAL_OWNER;
   const [tenant, subject] = key.split(SEPARATOR);
@@ -27,7 +36,7 @@ export function ownerOfKey(key: string): OwnerScope {
 /** Why `writer` may not change an app in `scope`. lua/includes/app-write.lua decides the same inside Redis. */
 export function writeRefusal(writer: string, scope: string): "forbidden" | "unknown_app" | undefined {
   if (writer === UNSCOPED_KEY || writer === scope) return undefined;
-  return scope === GLOBAL_KEY || writer.startsWith(scope + SEPARATOR) ? "forbidden" : "unknown_app";
+  return scope === GLOBAL_KEY || isUnder(writer, scope) ? "forbidden" : "unknown_app";
 }
 
 /** Privileged host capabilities are for global apps alone: ownership gives availability, never trust. */

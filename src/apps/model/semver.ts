@@ -40,6 +40,15 @@ export function bumpVersion(version: string, part: "patch" | "minor" | "major"):
   return part === "minor" ? `${major}.${minor + 1}.0` : `${major}.${minor}.${patch + 1}`;
 }
 
+/** The first number after those in `taken` for other content under `version`. It has the same precedence. */
+export function nextRevision(version: string, taken: readonly string[]): string {
+  const stem = `${version}${version.includes("+") ? "." : "+"}r`;
+  const revisions = taken.map(
+    (each) => (each.startsWith(stem) && /^\d{1,15}$/.exec(each.slice(stem.length))?.[0]) || 1,
+  );
+  return stem + (revisions.reduce((highest: number, each) => Math.max(highest, Number(each)), 1) + 1);
+}
+
 export function parseRange(range: unknown): Range {
   checkName("The version", range);
   try {
@@ -50,8 +59,8 @@ export function parseRange(range: unknown): Range {
   }
 }
 
-/** The version that meets every range. As in npm, `latest` wins where it fits, so that a rollback holds. */
-export function pickInRanges<T extends { version: string }>(
+/** The version that meets every range, and is not withdrawn. As in npm, `latest` wins where it fits, so that a rollback holds. */
+export function pickInRanges<T extends { version: string; withdrawn?: boolean }>(
   ranges: readonly Range[],
   latest: T,
   highestFirst: readonly T[],
@@ -69,7 +78,7 @@ export function pickInRanges<T extends { version: string }>(
       });
     for (let index = bisect(0, best, isTooHigh); index < best; index++) {
       if (!comparators.every((comparator) => comparator.test(versionAt(index)))) break;
-      if (fits(versionAt(index))) best = index;
+      if (!highestFirst[index]?.withdrawn && fits(versionAt(index))) best = index;
     }
   }
   return highestFirst[best];

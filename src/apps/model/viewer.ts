@@ -1,6 +1,6 @@
 import { isPlainObject, isRecord } from "../../core/json.ts";
 import type { Schema } from "../../core/schema.ts";
-import type { OwnerScope, ReadOpts } from "../types.ts";
+import type { LoadOpts, OwnerScope, ReadOpts } from "../types.ts";
 import { LOAD_OPTS, parseOpts, READ_OPTS } from "./arguments.ts";
 import { MAX_NAME_LENGTH } from "./limits.ts";
 import { type Policy, permits, policyOf } from "./policy.ts";
@@ -53,10 +53,14 @@ function hasUsualKeys(opts: unknown, schema: Schema | undefined): boolean {
       key === "fresh" ||
       key === "policy" ||
       key === "unscoped" ||
-      (key === "version" && schema === LOAD_OPTS);
+      (schema === LOAD_OPTS && (key === "version" || isDigest(opts as LoadOpts, key)));
     if (!any) return false;
   }
   return any || isPlainObject(opts);
+}
+
+function isDigest(opts: LoadOpts, key: string): boolean {
+  return (key === "digest" || key === "codeDigest") && typeof opts[key] === "string";
 }
 
 /** A loop over a short string is quicker than a regular expression. */

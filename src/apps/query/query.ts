@@ -2,7 +2,7 @@ import { isPlainObject } from "../../core/json.ts";
 import { parse } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import type { Maturity, Visibility } from "../../loader/types.ts";
-import { NAME } from "../model/arguments.ts";
+import { LIMIT, NAME } from "../model/arguments.ts";
 import { MATURITIES, VISIBILITIES } from "../model/lifecycle.ts";
 import { DEFAULT_PAGE_SIZE, MAX_NAME_LENGTH, MAX_PAGE_SIZE } from "../model/limits.ts";
 import { type Row, searchTextOf } from "../model/row.ts";
@@ -55,7 +55,7 @@ const ID_SET_QUERY = is.fields(ID_SET_FIELDS);
 const PAGE_QUERY = is.fields({
   ...ID_SET_FIELDS,
   sort: is.optional(is.oneOf([...ORDERS.keys()])),
-  limit: is.optional(is.matching("a number", isLimit)),
+  limit: LIMIT,
 });
 
 /** The parser would take longer than a warm page, so it sees only what is unusual. */
@@ -117,6 +117,7 @@ export function pageSizeOf(limit = DEFAULT_PAGE_SIZE): number {
 /** Scope and every filter but `ids`. An index passes the `searchText` that it has kept. */
 export function matches(query: Query, row: Row, searchText?: string): boolean {
   return (
+    (!row.retired || query.ids !== undefined) &&
     (query.visibility === LISTED ? row.listed : query.visibility.includes(row.effective.visibility)) &&
     canSee(query.viewer, row) &&
     (query.maturity === undefined || row.effective.maturity === query.maturity) &&

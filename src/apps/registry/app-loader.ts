@@ -1,57 +1,116 @@
 import { LRUCache } from "lru-cache";
+import { Epochs } from "../../core/epochs.ts";
 import { quote, RegistryError } from "../../core/errors.ts";
 import { memoryOf, ownCopy } from "../../core/memory.ts";
 import { refuseExtra } from "../../core/parse.ts";
+import { shared } from "../../core/shared.ts";
 import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
 import type { LoadedApp } from "../../loader/types.ts";
-import { readOptsIn } from "../model/arguments.ts";
+import type { LocalCatalog } from "../catalog/local.ts";
+import type { CatalogReader } from "../catalog/reader.ts";
+import { readerOf } from "../catalog/store-reads.ts";
+import { LOAD_OPTS, readOptsIn } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
+import type { Row } from "../model/row.ts";
 import type { AppVersion, LoadOpts, VersionRef } from "../types.ts";
 import { checkSameApp, sameContent } from "./content.ts";
 import type { Parts } from "./register.ts";
 
 /** A located version may be removed before its code is read; the load then starts over. */
 const MAX_ATTEMPTS = 5;
+const PINS = ["digest", "codeDigest"] as const;
 
 class Removed extends Error {}
+
+interface Loaded extends Pick<AppVersion, "digest" | "codeDigest"> {
+  app: LoadedApp;
+  asRetired?: LoadedApp;
+}
 
 /** `load`, behind a bounded cache. The cache comes after the scope check, and is keyed by write. */
 export class AppLoader {
   readonly #parts: Parts;
+  readonly #reader: CatalogReader | undefined;
   readonly #usesStoredCode: boolean;
-  readonly #loading = new Map<string, Promise<LoadedApp>>();
-  readonly #loaded: LRUCache<string, Promise<LoadedApp>>;
-  /**
-   * Those used since the last was added, which alone can evict, so another use need not touch the LRU.
-   * A local catalog gives the same ref for as long as the app is unchanged.
-   */
-  #used = new WeakMap<VersionRef, Promise<LoadedApp>>();
+  readonly #loading = new Map<string, Promise<Loaded>>();
+  readonly #loaded: LRUCache<string, Loaded>;
+  readonly #epochs: Epochs;
+
+  // By the local catalog's slots, for one epoch: the last load of each app, which holds while its row does.
+  #rows: (Row | undefined)[] = [];
+  #wanted: (string | undefined)[] = [];
+  #apps: (LoadedApp | undefined)[] = [];
+  #promises: (Promise<LoadedApp> | undefined)[] = [];
 
   constructor(parts: Parts, maxBytes: number, usesStoredCode: boolean) {
     this.#parts = parts;
+    this.#reader = readerOf(parts.store);
     this.#usesStoredCode = usesStoredCode;
     this.#loaded = new LRUCache({ maxSize: maxBytes });
+    this.#epochs = new Epochs(maxBytes);
   }
 
   // Not async: a warm load hands out the promise that the cache already holds.
   load(id: string, opts: LoadOpts | undefined, extra: unknown): Promise<LoadedApp> {
     try {
-      refuseExtra(extra);
-      const located = this.#parts.store.locate(id, opts?.version, opts);
-      return this.#used.get(located as VersionRef) ?? this.#loadCold(id, opts, located);
+      const slot = this.#warmSlot(id, opts, extra);
+      if (slot !== undefined) return this.#promises[slot] as Promise<LoadedApp>;
+      return this.#loadCold(id, opts, this.#parts.store.locate(id, opts?.version, opts));
     } catch (error) {
       return Promise.reject(error);
     }
+  }
+
+  peek(id: string, opts: LoadOpts | undefined, extra: unknown): LoadedApp | undefined {
+    const slot = this.#warmSlot(id, opts, extra);
+    return slot === undefined ? undefined : this.#apps[slot];
+  }
+
+  #warmSlot(id: string, opts: LoadOpts | undefined, extra: unknown): number | undefined {
+    if (extra !== undefined) refuseExtra(extra);
+    const reader = this.#reader;
+    const local = reader?.warmFor(id, opts, LOAD_OPTS);
+    const slot = local?.visibleSlot(id, opts, LOAD_OPTS);
+    if (reader === undefined || local === undefined || slot === undefined) return undefined;
+    const isAsLast =
+      this.#rows[slot] === local.rowAt(slot) &&
+      this.#wanted[slot] === opts?.version &&
+      opts?.digest === undefined &&
+      opts?.codeDigest === undefined;
+    if (!isAsLast && !this.#remember(local, slot, opts)) return undefined;
+    reader.hits++;
+    return slot;
+  }
+
+  /** Gives false unless the answer is in memory. */
+  #remember(local: LocalCatalog, slot: number, opts: LoadOpts = {}): boolean {
+    const wanted = opts.version;
+    const ref =
+      wanted === undefined || typeof wanted === "string" ? local.versions(slot).select(wanted) : undefined;
+    const loaded = typeof ref === "object" && this.#loaded.get(ref.writeId);
+    if (!loaded || brokenPin(loaded, opts)) return false;
+    // An array with a wide gap would turn into a hash table.
+    for (const memo of [this.#rows, this.#wanted, this.#apps, this.#promises])
+      while (memo.length < slot) memo.push(undefined);
+    this.#rows[slot] = local.rowAt(slot);
+    this.#wanted[slot] = wanted;
+    this.#apps[slot] = appOf(loaded, ref);
+    this.#promises[slot] = Promise.resolve(this.#apps[slot]);
+    return true;
   }
 
   async #loadCold(id: string, opts: LoadOpts | undefined, located: VersionRef | Promise<VersionRef>) {
     for (let attempt = 1; ; attempt++) {
       const ref = await located;
       try {
-        const loaded = this.#loaded.get(ref.writeId);
-        // A host's own store may change a ref that it has handed out.
-        if (loaded && Object.isFrozen(ref)) this.#used.set(ref, loaded);
-        return await (loaded ?? this.#loading.get(ref.writeId) ?? this.#startLoading(ref));
+        const loaded =
+          this.#loaded.get(ref.writeId) ?? (await shared(this.#loading, ref.writeId, () => this.#build(ref)));
+        const pin = opts && brokenPin(loaded, opts);
+        if (!pin) return appOf(loaded, ref);
+        throw new RegistryError(
+          "digest_mismatch",
+          `${quote(id)} ${ref.version} has the ${pin} ${quote(loaded[pin])}, not ${quote(opts[pin])}. That number holds something else now.`,
+        );
       } catch (error) {
         if (!(error instanceof Removed)) throw error;
         if (attempt === MAX_ATTEMPTS) throw refused("unknown_version", id, ref.version);
@@ -60,20 +119,17 @@ export class AppLoader {
     }
   }
 
-  #startLoading(ref: VersionRef): Promise<LoadedApp> {
-    const loading = this.#build(ref).finally(() => this.#loading.delete(ref.writeId));
-    this.#loading.set(ref.writeId, loading);
-    return loading;
-  }
-
-  async #build(ref: VersionRef): Promise<LoadedApp> {
+  async #build(ref: VersionRef): Promise<Loaded> {
     const stored = await this.#parts.store.getCode(ref);
     if (!stored) throw new Removed();
     const { version, code } = stored;
     const app = code && this.#usesStoredCode ? assembleApp(version, code) : await this.#reload(version);
-    this.#loaded.set(ownCopy(ref.writeId), Promise.resolve(app), { size: memoryOf(app) });
-    this.#used = new WeakMap();
-    return app;
+    const loaded = { app, digest: version.digest, codeDigest: version.codeDigest };
+    const size = memoryOf(app);
+    this.#loaded.set(ownCopy(ref.writeId), loaded, { size });
+    if (this.#epochs.endsWith(size))
+      [this.#rows, this.#wanted, this.#apps, this.#promises] = [[], [], [], []];
+    return loaded;
   }
 
   /** Goes back to the source, as the RFC has it, and refuses anything but what was registered. */
@@ -95,4 +151,14 @@ export class AppLoader {
     }
     return freezeApp({ ...app, manifest: registered.manifest });
   }
+}
+
+function brokenPin(loaded: Loaded, opts: LoadOpts) {
+  return PINS.find((pin) => opts[pin] !== undefined && opts[pin] !== loaded[pin]);
+}
+
+function appOf(loaded: Loaded, { retired }: VersionRef): LoadedApp {
+  if (!retired) return loaded.app;
+  loaded.asRetired ??= Object.freeze({ ...loaded.app, retired });
+  return loaded.asRetired;
 }

@@ -1,6 +1,8 @@
 // Whether two versions hold the same thing.
+
 import { isDeepStrictEqual } from "node:util";
 import { quote, RegistryError } from "../../core/errors.ts";
+import { sha256OfJson } from "../../core/hash.ts";
 import type { AppDescription } from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
 import type { AppVersion } from "../types.ts";
@@ -38,4 +40,12 @@ export function checkSameApp(found: AppVersion, expected: { id?: string; version
       `${quote(found.sourceRef)} has the ${field} ${quote(found[field])}, not ${quote(expected[field])}. ${remedy}`,
     );
   }
+}
+
+/** Covers all that a version holds, for a release: its whole description, its code and its icons. */
+export function contentDigest(version: AppVersion): string {
+  const { digest, triggers = [], health = [], interfaces = [], iconDigests = {} } = version;
+  // Code that is not stored is whatever its source holds.
+  const code = version.codeDigest ?? version.sourceRef;
+  return sha256OfJson({ digest, triggers, health, interfaces, iconDigests, code });
 }

@@ -2,7 +2,9 @@ import { invalidQuery } from "../../core/errors.ts";
 import type { Schema } from "../../core/schema.ts";
 import { CatalogStore, requireVisible } from "../catalog/store.ts";
 import {
+  ICON_OPTS,
   LOAD_OPTS,
+  OWN_OPTS,
   parseOpts,
   parseOverlayPatch,
   REMOVE_OPTS,
@@ -21,6 +23,8 @@ import { locateByReading, resolveByListing, summariesByListing, versionWithoutCo
 
 type Method = Exclude<keyof DataStore, "supportsOwners">;
 
+const RELEASE_METHODS = ["readStandings", "commitRelease", "listReleases", "locate"] as const;
+
 /**
  * Makes a host's own store as complete and as strict as ours. It checks each call's options, makes up
  * for each capability that the store lacks, and applies scope and policy if the store knows no owners.
@@ -32,6 +36,23 @@ export function adaptStore(host: DataStore): Required<DataStore> {
   function method<Name extends Method>(name: Name): Required<DataStore>[Name] {
     if (typeof host[name] === "function") return host[name].bind(host) as Required<DataStore>[Name];
     throw invalidQuery(`This store has no ${name} method, which this call needs`);
+  }
+
+  /** What it gives cannot be filtered here. */
+  function ownersMethod<Name extends Method>(name: Name): Required<DataStore>[Name] {
+    const bound = method(name);
+    if (supportsOwners) return bound;
+    throw invalidQuery(`This store does not declare supportsOwners, which ${name} needs`);
+  }
+
+  function releaseMethod<Name extends (typeof RELEASE_METHODS)[number]>(
+    name: Name,
+  ): Required<DataStore>[Name] {
+    const lacking = RELEASE_METHODS.filter((each) => typeof host[each] !== "function");
+    if (lacking.length === 0) return ownersMethod(name);
+    throw invalidQuery(
+      `This store does not support releases: it has no ${lacking.join(", ")}. Use register or registerPack`,
+    );
   }
 
   /** Checks `opts`, and gives what is left of scope and policy for this adapter to apply. */
@@ -148,6 +169,20 @@ export function adaptStore(host: DataStore): Required<DataStore> {
     },
 
     getCode: (ref) => (host.locate ? method("getCode")(ref) : versionWithoutCode(ref)),
+
+    getIcon: async (id, opts) => (filterOf(opts, ICON_OPTS)(id) ? host.getIcon?.(id, opts) : undefined),
+
+    async setWithdrawn(id, version, withdrawn, opts) {
+      const write = method("setWithdrawn");
+      await checkWrite(id, parseOpts(WRITE_OPTS, opts), version);
+      return write(id, version, withdrawn, opts);
+    },
+
+    history: async (query, opts) => ownersMethod("history")(query, parseOpts(OWN_OPTS, opts)),
+    removeOwner: async (owner, opts) => ownersMethod("removeOwner")(owner, parseOpts(WRITE_OPTS, opts)),
+    listReleases: async (query, opts) => releaseMethod("listReleases")(query, opts),
+    readStandings: async (query) => releaseMethod("readStandings")(query),
+    commitRelease: async (draft) => releaseMethod("commitRelease")(draft),
 
     watch(opts) {
       const sees = filterOf(opts, WATCH_OPTS);

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { invalidQuery, messageOf, quote, RegistryError } from "../../core/errors.ts";
 import { holdsPack, openPackEntry, type Pack, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { Source } from "../../loader/sources.ts";
-import type { PackEntryResult, PackOpts, PackResult } from "../types.ts";
+import type { EntryOutcome, FailedEntry, PackOpts, PackResult } from "../types.ts";
 import { checkSameApp } from "./content.ts";
 import type { Imported } from "./importer.ts";
 import { type Parts, storeVersion } from "./register.ts";
@@ -10,27 +10,36 @@ import { type Parts, storeVersion } from "./register.ts";
 /** Entries being described while an earlier one is stored: enough to keep every worker busy. */
 const LOOKAHEAD = 16;
 
-/** Describes entries in parallel and stores them in file order, so that the outcome never depends on timing. */
-export async function registerPack(parts: Parts, source: Source, given: PackOpts): Promise<PackResult> {
-  const { paths, onProgress, ...opts } = given;
-  const pack = await readPack(source);
+interface EntryOpts<Result> extends Pick<PackOpts, "owner" | "paths" | "signal"> {
+  onProgress?(progress: { done: number; total: number; entry: EntryOutcome<Result> }): void;
+}
+
+/** Describes entries in parallel and hands them to `take` in file order, so that the outcome never depends on timing. */
+export async function forEachEntry<Result>(
+  parts: Parts,
+  source: Source,
+  pack: Pack,
+  { owner, paths, onProgress, signal: given }: EntryOpts<Result>,
+  take: (imported: Imported, entry: PackEntry) => Result | Promise<Result>,
+): Promise<EntryOutcome<Result>[]> {
   const entries = paths === undefined ? pack.apps : selectEntries(pack, paths);
   const ending = new AbortController();
-  const signal = AbortSignal.any(opts.signal ? [opts.signal, ending.signal] : [ending.signal]);
+  const signal = AbortSignal.any(given ? [given, ending.signal] : [ending.signal]);
   const importing: Promise<Imported>[] = [];
-  const results: PackEntryResult[] = [];
+  const outcomes: EntryOutcome<Result>[] = [];
   try {
-    for (const [index, { path, optional }] of entries.entries()) {
+    for (const [index, listed] of entries.entries()) {
       for (const ahead of entries.slice(index + importing.length, index + LOOKAHEAD)) {
-        const imported = importEntry(parts, source, ahead, { ...opts, signal });
+        const imported = importEntry(parts, source, ahead, { owner, signal });
         imported.catch(() => {});
         importing.push(imported);
       }
-      const entry: PackEntryResult = await (importing.shift() as Promise<Imported>)
-        .then((imported) => storeVersion(parts, imported, opts))
+      const { path, optional } = listed;
+      const entry: EntryOutcome<Result> = await (importing.shift() as Promise<Imported>)
+        .then((imported) => take(imported, listed))
         .then(
           (result) => ({ path, ok: true, result }),
-          (error) => ({ path, ok: false, error: reportOf(error), ...(optional && { optional }) }),
+          (error) => failedEntry({ path, optional }, error),
         );
       signal.throwIfAborted();
       // An outage or the host's trouble is no entry's fault, and the rest would meet it too.
@@ -38,14 +47,22 @@ export async function registerPack(parts: Parts, source: Source, given: PackOpts
         const message = `Stopped at entry ${index + 1} of ${entries.length}. ${entry.error.message}`;
         throw new RegistryError("unavailable", message);
       }
-      results.push(entry);
-      onProgress?.({ done: results.length, total: entries.length, entry });
+      outcomes.push(entry);
+      onProgress?.({ done: outcomes.length, total: entries.length, entry });
       // Entries can fail without any wait, and a long run of those would hold up the process.
       await setImmediate();
     }
   } finally {
     ending.abort();
   }
+  return outcomes;
+}
+
+export async function registerPack(parts: Parts, source: Source, opts: PackOpts): Promise<PackResult> {
+  const pack = await readPack(source);
+  const results = await forEachEntry(parts, source, pack, opts, (imported) =>
+    storeVersion(parts, imported, opts),
+  );
   const registered = results.filter(({ ok }) => ok).length;
   return { pack, results, registered, failed: results.length - registered };
 }
@@ -79,6 +96,10 @@ async function importEntry(
   return imported;
 }
 
-function reportOf(error: unknown): { code: string; message: string } {
-  return { code: error instanceof RegistryError ? error.code : "install_failed", message: messageOf(error) };
+export function failedEntry({ path, optional }: PackEntry, cause: unknown): FailedEntry {
+  const error = {
+    code: cause instanceof RegistryError ? cause.code : "install_failed",
+    message: messageOf(cause),
+  };
+  return { path, ok: false, error, ...(optional && { optional }) };
 }

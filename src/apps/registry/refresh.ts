@@ -15,7 +15,7 @@ const UNCHANGED = { registered: false, latestAdvanced: false, codeChanged: false
 /** Starts over when another write overtakes it, so that an older reading of the source never lands on a newer. */
 export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Promise<RefreshResult> {
   const { store, importer } = parts;
-  const { versionBump, signal, ...scope } = parseOpts(REFRESH_OPTS, opts);
+  const { versionBump, signal, by, note, ...scope } = parseOpts(REFRESH_OPTS, opts);
 
   async function ownApp(): Promise<RegisteredApp> {
     const app = await unlessAborted(signal, () => requireVisible(store, id, scope));
@@ -51,7 +51,7 @@ export async function refresh(parts: Parts, id: string, opts?: RefreshOpts): Pro
       const result = await storeVersion(
         parts,
         { ...imported, version },
-        { owner, signal, onlyIfRegistered: true },
+        { owner, signal, by, note, onlyIfRegistered: true },
       );
       if (!result.codeChanged)
         return { ...result, bumped: result.registered && number !== sourceVersion, sourceVersion };

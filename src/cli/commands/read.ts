@@ -21,8 +21,8 @@ export function versions(options: CommonOptions, id: string): Promise<void> {
   return withRegistry(options, async (registry, scope) => {
     const { latest } = await requireApp(registry, id, scope);
     const all = await registry[options.json ? "listVersions" : "listVersionSummaries"](id, scope);
-    const rows = all.map(({ version, digest, registeredAt, sourceRef }) => [
-      version === latest.version ? `${version} (latest)` : version,
+    const rows = all.map(({ version, digest, registeredAt, sourceRef, withdrawn }) => [
+      version + (version === latest.version ? " (latest)" : withdrawn ? " (withdrawn)" : ""),
       digest.slice(0, SHORT_DIGEST_LENGTH),
       registeredAt,
       sourceRef,
@@ -32,7 +32,7 @@ export function versions(options: CommonOptions, id: string): Promise<void> {
 }
 
 function describe(
-  { id, owner, effective, latest, versionCount }: RegisteredApp,
+  { id, owner, effective, latest, versionCount, retired }: RegisteredApp,
   shown: AppVersion,
 ): string[] {
   const { manifest, actions, auth, triggers = [] } = shown;
@@ -44,6 +44,7 @@ function describe(
     Version: shown.version,
     Versions: `${versionCount}; the latest is ${latest.version}`,
     Owner: ownerName(owner),
+    Retired: retired && "yes; its pack no longer lists it",
     Maturity: effective.maturity,
     Visibility: effective.visibility,
     Successor: effective.successor,

@@ -1,10 +1,9 @@
 import type { PackResult, RefreshOpts, RegisterResult } from "../../index.ts";
-import { withRegistry } from "../connect.ts";
+import { attributionOf, withRegistry, writeOptsOf } from "../connect.ts";
 import { EXIT_FAILED } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
 import { count, note, report } from "../output.ts";
-import { exitOnSignal, removeDownloadsOnExit } from "../signals.ts";
-import { ProgressLine } from "../terminal.ts";
+import { readingSource } from "../reading-source.ts";
 
 export async function register(
   options: CommonOptions & { path?: string[]; promote: boolean },
@@ -14,12 +13,16 @@ export async function register(
     withRegistry(options, (registry, { caller }) =>
       registry.install(source, {
         owner: caller,
+        ...attributionOf(options),
         paths: options.path,
         promote: options.promote,
         onProgress: ({ done, total }) => progress.update(done, total),
       }),
     ),
   );
+  const results =
+    "pack" in result ? result.results.flatMap((entry) => (entry.ok ? entry.result : [])) : [result];
+  if (results.some(({ codeChanged }) => codeChanged)) process.exitCode = EXIT_FAILED;
   if (!("pack" in result)) return report(options, result, () => [outcomeOf(result)]);
 
   const failures = result.results.filter((entry) => !entry.ok);
@@ -35,24 +38,19 @@ export async function refresh(
   id: string,
 ): Promise<void> {
   const result = await readingSource(() =>
-    withRegistry(options, (registry, scope) => registry.refresh(id, { ...scope, versionBump: options.bump })),
+    withRegistry(options, (registry) =>
+      registry.refresh(id, { ...writeOptsOf(options), versionBump: options.bump }),
+    ),
   );
   const reason = result.bumped ? ` Its source changed but still says ${result.sourceVersion}.` : "";
   await report(options, result, () => [outcomeOf(result) + reason]);
-}
-
-async function readingSource<Result>(work: (progress: ProgressLine) => Promise<Result>): Promise<Result> {
-  exitOnSignal();
-  removeDownloadsOnExit();
-  const progress = new ProgressLine("Reading the source…");
-  return work(progress).finally(progress.clear);
 }
 
 function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }: RegisterResult): string {
   const { id, version } = stored;
   if (registered) return `Registered ${id} ${version}${latestAdvanced ? "" : ", not as the latest"}.`;
   if (!codeChanged) return `${id} ${version} is unchanged.`;
-  return `${id} ${version} is registered with other code, which stays. "hotshelf refresh ${id}" stores the new code.`;
+  return `${id} ${version} is registered with other code, which stays. "hotshelf deploy" stores the new code.`;
 }
 
 function packLines({ pack, results, failed }: PackResult): string[] {

@@ -4,6 +4,7 @@ import { quote } from "../../core/errors.ts";
 import { ifSound, unavailable } from "../errors.ts";
 import { decodeChange, decodeRow } from "../format/apps.ts";
 import type { LogPoint } from "../format/log.ts";
+import { refOfVersionMember, UPLOADS } from "../format/members.ts";
 import { ChangeLog, Diverged } from "../log/change-log.ts";
 import type { Finding } from "../repair.ts";
 import type { Connection } from "../transport/connection.ts";
@@ -25,7 +26,7 @@ export async function auditApps(
   const log = new ChangeLog(connection);
   const toSweep = new Set<string>();
   for await (const [prefix] of fetcher.tracer.scan("toSweep")) toSweep.add(prefix);
-  const apps = [...(await fetcher.tracer.read(TRACED_KEYS))];
+  const apps = [...(await fetcher.tracer.read(TRACED_KEYS))].filter(([id]) => !id.startsWith(UPLOADS));
   const hasBadRow = apps.some(([id, { rows }]) => !ifSound(() => decodeRow(rows.get(id) ?? null, id)));
   const loggedRows = hasBadRow ? await lastLoggedRows(log) : new Map<string, Row | undefined>();
 
@@ -60,20 +61,23 @@ async function lastLoggedRows(log: ChangeLog): Promise<Map<string, Row | undefin
 }
 
 async function findStrays(fetcher: Fetcher, writes: WriteOnce, writeIds: Set<string>): Promise<Finding[]> {
-  const findings: Finding[] = [];
+  const strays = new Map<string, string>();
   for (const key of ["bodies", "code"] as const) {
-    for await (const [writeId] of fetcher.tracer.scan(key)) {
-      if (writeIds.has(writeId)) continue;
-      const mending = new Mending("", noTraces());
-      mending.delete(key, writeId);
-      findings.push({
-        problems: [`The key ${quote(key)} holds ${quote(writeId)}, of no version.`],
-        losses: [`The record ${quote(writeId)} of ${quote(key)}, which no version leads to.`],
-        mend: () => mending.write(writes, "", ""),
-      });
-    }
+    for await (const [writeId] of fetcher.tracer.scan(key))
+      if (!writeIds.has(writeId)) strays.set(writeId, key);
   }
-  return findings;
+  // An upload logs no change, so one that has begun meanwhile is looked for now.
+  for await (const [member] of fetcher.tracer.scan("versionOrder", `${UPLOADS}*`))
+    strays.delete(refOfVersionMember("", member).writeId);
+  return Array.from(strays, ([writeId, key]) => {
+    const mending = new Mending("", noTraces());
+    mending.free(writeId);
+    return {
+      problems: [`The key ${quote(key)} holds ${quote(writeId)}, of no version.`],
+      losses: [`The record ${quote(writeId)} of ${quote(key)}, which no version leads to.`],
+      mend: () => mending.write(writes, { scope: "" }, ""),
+    };
+  });
 }
 
 async function idsChangedSince(log: ChangeLog, point: LogPoint): Promise<Set<string>> {

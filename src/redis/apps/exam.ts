@@ -1,21 +1,20 @@
 import { digestDescription } from "../../apps/model/digest.ts";
 import { DamagedApp } from "../../apps/model/errors.ts";
 import type { Row } from "../../apps/model/row.ts";
-import { comparePrecedence, isVersion } from "../../apps/model/semver.ts";
-import type { VersionRef } from "../../apps/types.ts";
+import { isVersion } from "../../apps/model/semver.ts";
+import { ascending } from "../../core/compare.ts";
 import { quote } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { ifSound } from "../errors.ts";
+import { decodeRow, decodeVersionRecord, encodeVersionRecord } from "../format/apps.ts";
 import {
-  decodeRow,
-  decodeVersionRecord,
-  encodeVersionRecord,
+  type MarkedRef,
   orderMembers,
   refOfVersionMember,
   splitVersionPrefix,
   versionMember,
   versionPrefix,
-} from "../format/apps.ts";
+} from "../format/members.ts";
 import type { Finding } from "../repair.ts";
 import type { WriteOnce } from "../transport/write-once.ts";
 import type { Fetcher } from "./fetcher.ts";
@@ -63,19 +62,23 @@ export class AppExam {
 
     const isGone = !row && (loggedRows.has(id) || !isTraced);
     const prefix = row ? versionPrefix(id, row.registeredAtUs) : isGone ? undefined : this.#newestPrefix();
-    const writeIds = this.#sortOut(prefix);
-    if (row && !writeIds.get(row.version)) writeIds.set(row.version, row.writeId);
+    const refs = this.#sortOut(prefix);
+    if (row && !refs.get(row.version)?.writeId) refs.set(row.version, { ...row, marks: "" });
     const records = new Map<string, Buffer>();
-    for (const [version, writeId] of writeIds) {
-      const record = await this.#checkVersion(prefix as string, { id, version, writeId });
+    for (const [version, ref] of refs) {
+      const record = await this.#checkVersion(prefix as string, ref);
       if (record) records.set(version, record);
     }
-    if (row) this.#checkAgainst(row, writeIds);
+    if (row) this.#checkAgainst(row, refs);
     if (this.#problems.length === 0) return { problems: this.#remarks, losses: [] };
 
-    const [highest] = [...records.keys()].sort((a, b) => comparePrecedence(b, a));
+    const rank = (version: string) => {
+      const ref = refs.get(version) as MarkedRef;
+      return versionMember(ref.marks.endsWith("!") ? "0" : "1", ref);
+    };
+    const [highest] = [...records.keys()].sort((a, b) => ascending(rank(b), rank(a)));
     const latest = row && records.has(row.version) ? row.version : highest;
-    if (latest === undefined && writeIds.size > 0)
+    if (latest === undefined && refs.size > 0)
       this.#losses.push(`The app ${name}, which has no version left.`);
     if (latest !== undefined && !row) this.#losses.push(`The lifecycle overrides of ${name}, if it had any.`);
     if (latest !== undefined && latest !== row?.version)
@@ -87,10 +90,13 @@ export class AppExam {
             registeredAtUs: Number(splitVersionPrefix(prefix as string).registeredAtUs),
             versionCount: records.size,
             overlay: row?.overlay ?? {},
+            retired: row?.retired,
+            adoption: row?.adoption ?? "",
             latestRecord: records.get(latest) as Buffer,
           };
-    const change = app && records.size === writeIds.size ? "registered" : "removed";
-    const mend = () => this.#mending.write(writes, row?.scope ?? scopeIn(this.#traces), change, app);
+    const change = app && records.size === refs.size ? "registered" : "removed";
+    const mend = () =>
+      this.#mending.write(writes, { scope: row?.scope ?? scopeIn(this.#traces), by: "repair" }, change, app);
     return { problems: [...this.#problems, ...this.#remarks], losses: this.#losses, mend };
   }
 
@@ -104,14 +110,13 @@ export class AppExam {
     }
   }
 
-  #checkAgainst({ id, version, writeId, versionCount }: Row, writeIds: Map<string, string>): void {
-    if (writeIds.get(version) !== writeId) {
+  #checkAgainst({ id, version, writeId, versionCount }: Row, refs: Map<string, MarkedRef>): void {
+    if (refs.get(version)?.writeId !== writeId) {
       this.#problems.push(`The latest pointer of ${quote(id)} names another ${version} than is stored.`);
     }
-    if (writeIds.size === versionCount) return;
-    this.#problems.push(`${quote(id)} counts ${versionCount} versions, and ${writeIds.size} are stored.`);
-    if (writeIds.size < versionCount)
-      this.#losses.push(`The versions of ${quote(id)} that have left no trace.`);
+    if (refs.size === versionCount) return;
+    this.#problems.push(`${quote(id)} counts ${versionCount} versions, and ${refs.size} are stored.`);
+    if (refs.size < versionCount) this.#losses.push(`The versions of ${quote(id)} that have left no trace.`);
   }
 
   #newestPrefix(): string | undefined {
@@ -123,25 +128,27 @@ export class AppExam {
       .at(-1);
   }
 
-  /** Gives the write id of each version under `prefix`, or "" if nothing tells it. The rest is stray, or waits for a sweep. */
-  #sortOut(prefix: string | undefined): Map<string, string> {
+  /** Gives each version under `prefix`, with "" for a write id that nothing tells. The rest is stray, or waits for a sweep. */
+  #sortOut(prefix: string | undefined): Map<string, MarkedRef> {
     const { toSweep, writeIds } = this.#parts;
-    const found = new Map<string, string>();
+    const found = new Map<string, MarkedRef>();
     for (const [field, record] of this.#traces.versions) {
       const own = splitVersionPrefix(field);
       const version = own.rest.join();
       const stored = ifSound(() => decodeVersionRecord(record));
       const writeId = stored?.id === this.#id && stored.version === version ? stored.writeId : "";
       if (toSweep.has(own.prefix)) writeIds.add(writeId);
-      else if (own.prefix === prefix && isVersion(version)) found.set(version, writeId);
+      else if (own.prefix === prefix && isVersion(version))
+        found.set(version, { id: this.#id, version, writeId, marks: (writeId && stored?.marks) || "" });
       else this.#dropStray("versions", field);
     }
     for (const member of this.#traces.versionOrder.keys()) {
       const ref = refOfVersionMember(this.#id, member);
+      const known = found.get(ref.version);
       const fits = prefix && isVersion(ref.version) && member === versionMember(prefix, ref);
       if (toSweep.has(splitVersionPrefix(member).prefix)) writeIds.add(ref.writeId);
-      else if (fits && (found.get(ref.version) || ref.writeId) === ref.writeId)
-        found.set(ref.version, ref.writeId);
+      else if (fits && (!known?.writeId || member === versionMember(prefix, known)))
+        found.set(ref.version, ref);
       else this.#dropStray("versionOrder", member);
     }
     return found;
@@ -155,7 +162,7 @@ export class AppExam {
   }
 
   /** Gives the version's record, unless the version must go. */
-  async #checkVersion(prefix: string, ref: VersionRef): Promise<Buffer | undefined> {
+  async #checkVersion(prefix: string, ref: MarkedRef): Promise<Buffer | undefined> {
     const { fetcher, writeIds } = this.#parts;
     const name = `${quote(ref.id)} ${ref.version}`;
     const [field, member] = [prefix + ref.version, versionMember(prefix, ref)];
@@ -168,12 +175,19 @@ export class AppExam {
     if (!body || !hasCode) {
       this.#problems.push(`The ${body ? "code" : "body"} of ${name} is missing or damaged.`);
       this.#losses.push(`The version ${name}, which can then be registered again.`);
-      const names = { versions: field, versionOrder: member, bodies: ref.writeId, code: ref.writeId };
-      for (const [key, each] of Object.entries(names)) this.#mending.delete(key as keyof typeof names, each);
+      this.#mending.delete("versions", field);
+      this.#mending.delete("versionOrder", member);
+      this.#mending.free(ref.writeId);
       return undefined;
     }
     if (digestDescription(body) !== body.digest)
       this.#remarks.push(`The description of ${name} does not match its digest.`);
+    for (const digest of Object.values(body.iconDigests ?? {})) {
+      if (!(await fetcher.icon(digest)))
+        this.#remarks.push(
+          `An icon of ${name} is missing or damaged. Storing any version with that icon restores it.`,
+        );
+    }
     if (!this.#traces.versionOrder.has(member)) {
       this.#problems.push(`${name} is missing from the version order.`);
       this.#mending.add("versionOrder", member);
@@ -182,7 +196,7 @@ export class AppExam {
     const stored = ifSound(() => decodeVersionRecord(record));
     if (record && stored?.writeId === ref.writeId && stored.digest === body.digest) return record;
     this.#problems.push(`The version record of ${name} is missing or damaged.`);
-    const derived = encodeVersionRecord(body, ref.writeId);
+    const derived = encodeVersionRecord(body, ref.writeId, ref.marks);
     this.#mending.add("versions", field, derived);
     return derived;
   }

@@ -8,20 +8,12 @@ import { type Order, positionOf } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef, VersionSummary } from "../../apps/types.ts";
 import { forEachPaced } from "../../core/pacer.ts";
 import { slices } from "../../core/slices.ts";
-import type { StoredCode } from "../../loader/types.ts";
+import type { Icon, StoredCode } from "../../loader/types.ts";
 import { Damage, ifSound } from "../errors.ts";
-import {
-  decodeCode,
-  decodeRow,
-  decodeVersionRecord,
-  idOfOrderMember,
-  orderBoundAfter,
-  positionOfOrderMember,
-  refOfVersionMember,
-  versionPrefix,
-} from "../format/apps.ts";
+import { decodeCode, decodeIcon, decodeRow, decodeVersionRecord, decodeVersions } from "../format/apps.ts";
 import { decodeBody, type Weigh } from "../format/body.ts";
 import { type AppKeys, appKeys } from "../format/keys.ts";
+import { idOfOrderMember, orderBoundAfter, positionOfOrderMember, versionPrefix } from "../format/members.ts";
 import { storedBytes } from "../format/write-id.ts";
 import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
@@ -55,14 +47,14 @@ export class Fetcher {
   readonly #transfers: Transfers;
   readonly #largeTransfers: Transfers;
   /** As lua/includes/app-read.lua takes them. */
-  readonly #readKeys: string[];
+  readonly readKeys: string[];
 
   constructor(connection: Connection, { namespace, cached, timeoutMs }: StoreSettings) {
     this.#transfers = new Transfers(cached ? connection.openLink() : connection.mainLink, timeoutMs);
     this.#largeTransfers = new Transfers(connection.openLink(), timeoutMs);
     this.#connection = connection;
     this.#keys = appKeys(namespace);
-    this.#readKeys = [this.#keys.rows, this.#keys.versionOrder, this.#keys.toSweep];
+    this.readKeys = [this.#keys.rows, this.#keys.versionOrder, this.#keys.toSweep];
     this.tracer = new Tracer(connection, this.#keys);
   }
 
@@ -72,7 +64,7 @@ export class Fetcher {
 
   async findRow(id: string, withBody: boolean): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
-    const keys = withBody ? [...this.#readKeys, this.#keys.bodies] : this.#readKeys;
+    const keys = withBody ? [...this.readKeys, this.#keys.bodies] : this.readKeys;
     const { values } = await this.#connection.read<[Records, Buffer | null]>("get-rows", keys, [id]);
     const [[record], body] = values;
     if (!record) return { rows: [] };
@@ -84,7 +76,7 @@ export class Fetcher {
   /** Those that exist, in the order given: in slices, each as of its `tip`. */
   async *rows(ids: readonly string[]) {
     for (const slice of slices(ids.filter(isAppId), ROWS_AT_ONCE)) {
-      const { tip, values } = await this.#connection.read<[Records]>("get-rows", this.#readKeys, slice);
+      const { tip, values } = await this.#connection.read<[Records]>("get-rows", this.readKeys, slice);
       const rows: Row[] = [];
       const unreadable: string[] = [];
       for (const [index, id] of slice.entries()) {
@@ -111,7 +103,7 @@ export class Fetcher {
     const start = after === undefined ? "" : orderBoundAfter(order, after);
     const { tip, values } = await this.#connection.read<[number, number, ...[Buffer[], Records][]]>(
       "get-range",
-      [...this.#readKeys, key],
+      [...this.readKeys, key],
       [order.descending ? "1" : "", start, String(limit), ...scopes],
     );
     const [apps, memberCount, ...found] = values;
@@ -127,19 +119,14 @@ export class Fetcher {
   /** The app's current row, with all its versions or just `only`. */
   async findVersions(id: string, only = ""): Promise<Found> {
     if (!isAppId(id)) return { rows: [] };
-    const keys = [...this.#readKeys, this.#keys.versions];
+    const keys = [...this.readKeys, this.#keys.versions];
     const [record, members] = (await this.#connection.read("get-versions", keys, [id, only])).values;
     if (!record) return { rows: [] };
     // Only the whole list, checked against the row, shows that a version is absent rather than lost.
     if (only && !members) return this.findVersions(id);
-    const row = ifSound(() => decodeRow(record, id));
-    const lines = members?.toString("latin1").split("\n") ?? [];
-    const refs = lines.map((member) => refOfVersionMember(id, member));
-    const hasLatest = refs.some(
-      ({ version, writeId }) => version === row?.version && writeId === row.writeId,
-    );
-    return row && (only || (hasLatest && refs.length === row.versionCount))
-      ? { rows: [row], versions: new VersionList(row, refs) }
+    const found = decodeVersions(id, record, members, only !== "");
+    return found
+      ? { rows: [found.row], versions: new VersionList(found.row, found.refs) }
       : { rows: [], damaged: await this.damagedRows([id]) };
   }
 
@@ -173,7 +160,10 @@ export class Fetcher {
   ): Promise<(AppVersion | undefined)[]> {
     const bodies: (AppVersion | undefined)[] = [];
     for (const slice of slices(refs, MAX_BYTES_IN_FLIGHT, ({ writeId }) => storedBytes(writeId, "bodies"))) {
-      const records = await this.#content("bodies", slice);
+      const records = await this.#content(
+        "bodies",
+        slice.map(({ writeId }) => writeId),
+      );
       await forEachPaced(slice.entries(), ([index, ref]) => {
         const record = records[index];
         bodies.push(record ? ifSound(() => decodeBody(record, ref, weigherOf?.(ref))) : undefined);
@@ -183,7 +173,7 @@ export class Fetcher {
   }
 
   async code(ref: VersionRef): Promise<StoredCode | undefined> {
-    const [record] = await this.#content("code", [ref]);
+    const [record] = await this.#content("code", [ref.writeId]);
     try {
       return record ? await decodeCode(record, ref) : undefined;
     } catch (error) {
@@ -194,11 +184,19 @@ export class Fetcher {
     }
   }
 
-  /** Bodies and code travel apart from syncs, and large ones apart from small. */
-  async #content(name: "bodies" | "code", refs: readonly VersionRef[]): Promise<Records> {
-    const writeIds = refs.map(({ writeId }) => writeId);
+  async icon(digest: string): Promise<Icon | undefined> {
+    const [record] = await this.#content("icons", [digest]);
+    return record ? decodeIcon(record, digest) : undefined;
+  }
+
+  releasedAtUs(): number {
+    return this.#connection.tip.releasedAtUs;
+  }
+
+  /** Content travels apart from syncs, and large records apart from small. */
+  async #content(name: "bodies" | "code" | "icons", writeIds: string[]): Promise<Records> {
     const bytes = writeIds.reduce((sum, writeId) => sum + storedBytes(writeId, name), 0);
-    const transfers = bytes / refs.length > LARGE_BYTES ? this.#largeTransfers : this.#transfers;
+    const transfers = bytes / writeIds.length > LARGE_BYTES ? this.#largeTransfers : this.#transfers;
     const records = await transfers.fetch(bytes, (client) =>
       client.hmgetBuffer(this.#keys[name], ...writeIds),
     );

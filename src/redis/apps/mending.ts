@@ -1,6 +1,8 @@
+import type { Author } from "../../apps/catalog/backend.ts";
 import { OVERLAY_FIELDS } from "../../apps/model/lifecycle.ts";
 import type { Row } from "../../apps/model/row.ts";
 import type { ChangeType } from "../../apps/types.ts";
+import { encodeAttribution } from "../format/history.ts";
 import { APP_KEYS, type AppKeys } from "../format/keys.ts";
 import type { Argument } from "../transport/scripts.ts";
 import type { WriteOnce } from "../transport/write-once.ts";
@@ -10,7 +12,8 @@ import { ORDER_KEYS, type Traces } from "./traces.ts";
 const FIRST_KEY_INDEX = 4;
 
 /** What an app is to be. lua/mend-app.lua makes its row of this. */
-export interface MendedApp extends Pick<Row, "registeredAtUs" | "versionCount" | "overlay"> {
+export interface MendedApp
+  extends Pick<Row, "registeredAtUs" | "versionCount" | "overlay" | "retired" | "adoption"> {
   latestRecord: Buffer;
 }
 
@@ -33,17 +36,31 @@ export class Mending {
     this.#edit(APP_KEYS[key][1] === "hash" ? "HDEL" : "ZREM", key, name, "");
   }
 
+  /** The body and code, and the icons that no other version uses. */
+  free(writeId: string): void {
+    this.#edit("FREE", "bodies", writeId, "");
+  }
+
   /** Without `app`, it removes the app. Gives false if a write has changed the app since it was traced. */
-  async write(writes: WriteOnce, scope: string, change: ChangeType | "", app?: MendedApp): Promise<boolean> {
+  async write(writes: WriteOnce, author: Author, change: ChangeType | "", app?: MendedApp): Promise<boolean> {
     // The script gives the app its places anew.
     for (const key of ORDER_KEYS) for (const member of this.#traces[key].keys()) this.delete(key, member);
     const [row = ""] = this.#traces.rows.values();
     const state = [
       app?.registeredAtUs,
       app?.versionCount,
+      app?.retired && "r",
+      app?.adoption,
       ...OVERLAY_FIELDS.map((field) => app?.overlay[field]),
     ];
-    const args = [Buffer.from(this.#id, "latin1"), scope, row, change, app?.latestRecord ?? ""];
+    const args = [
+      Buffer.from(this.#id, "latin1"),
+      author.scope,
+      encodeAttribution(author),
+      row,
+      change,
+      app?.latestRecord ?? "",
+    ];
     const { status } = await writes.run("mend-app", [
       ...args,
       ...state.map((value) => String(value ?? "")),

@@ -9,6 +9,8 @@ import { NAME_ORDER } from "../../apps/query/order.ts";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
 import { ownCopy } from "../../core/memory.ts";
 import { forEachPaced } from "../../core/pacer.ts";
+import { shared } from "../../core/shared.ts";
+import type { Icon } from "../../loader/types.ts";
 import { decodeChange } from "../format/apps.ts";
 import type { Weigh } from "../format/body.ts";
 import type { LogPoint, LogRecord } from "../format/log.ts";
@@ -33,6 +35,7 @@ export class AppMirror implements Backend, Mirror {
   // Concurrent misses share one fetch.
   readonly #bodyFetches = new Map<string, Promise<AppVersion | undefined>>();
   readonly #versionFetches = new Map<Row, Promise<Found>>();
+  readonly #iconFetches = new Map<string, Promise<Icon | undefined>>();
 
   constructor(connection: Connection, settings: StoreSettings) {
     this.#connection = connection;
@@ -62,11 +65,7 @@ export class AppMirror implements Backend, Mirror {
     const known = this.#catalog.findRow(id);
     const [row] = known.rows;
     if (!row || row.versionCount === 1 || known.versions?.isComplete) return known;
-    const fetching =
-      this.#versionFetches.get(row) ??
-      this.#fetchVersions(id).finally(() => this.#versionFetches.delete(row));
-    this.#versionFetches.set(row, fetching);
-    return fetching;
+    return shared(this.#versionFetches, row, () => this.#fetchVersions(id));
   }
 
   bodies(refs: readonly VersionRef[]): Promise<(AppVersion | undefined)[]> {
@@ -84,6 +83,21 @@ export class AppMirror implements Backend, Mirror {
 
   code(ref: VersionRef) {
     return this.#fetcher.code(ref);
+  }
+
+  async icon(digest: string): Promise<Icon | undefined> {
+    return (
+      this.#catalog.icon(digest) ??
+      shared(this.#iconFetches, digest, async () => {
+        const icon = await this.#fetcher.icon(digest);
+        if (icon) this.#catalog.keepIcon(ownCopy(digest), icon);
+        return icon;
+      })
+    );
+  }
+
+  releasedAtUs(): number {
+    return this.#fetcher.releasedAtUs();
   }
 
   versionSummaries(row: Row, refs: readonly VersionRef[]) {

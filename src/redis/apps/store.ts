@@ -9,6 +9,7 @@ import { type WriteObserver, WriteOnce } from "../transport/write-once.ts";
 import { Upkeep } from "../upkeep.ts";
 import { DirectBackend } from "./direct.ts";
 import { Fetcher } from "./fetcher.ts";
+import { RedisLedger } from "./ledger.ts";
 import { AppMirror } from "./mirror.ts";
 import { RedisAppWriter } from "./writer.ts";
 
@@ -47,7 +48,15 @@ export class RedisDataStore extends CatalogStore {
     );
     const upkeep = new Upkeep(connection, typedAppKeys(settings.namespace), writes);
     const fetcher = new Fetcher(connection, settings);
-    super(backend, new RedisAppWriter(writes, backend, fetcher), (write) => upkeep.keepOpenFor(write));
+    const writer = new RedisAppWriter(writes, backend, fetcher);
+    const ledger = new RedisLedger({
+      connection,
+      keys: appKeys(settings.namespace),
+      fetcher,
+      writes,
+      writer,
+    });
+    super(backend, writer, ledger, (write) => upkeep.keepOpenFor(write));
     // Imported on first use, since few replicas ever verify.
     const audit = async () => (await import("./audit.ts")).auditApps(connection, fetcher, writes);
     this.#inspection = new Inspection(connection, typedAppKeys(settings.namespace), audit);
@@ -62,6 +71,17 @@ export class RedisDataStore extends CatalogStore {
   /** Rebuilds what can be derived, drops what cannot, and ends the outage of a vanished registry. */
   repair(options?: RepairOptions): Promise<RepairResult> {
     return this.#inspection.repair(options);
+  }
+
+  /**
+   * Runs `fill`, such as an import, and then ends the outage of a vanished registry, which this store must not have
+   * seen. There, `check` runs first, and may throw to leave all as it is.
+   */
+  refill<Result>(
+    fill: () => Promise<Result>,
+    check: () => Promise<unknown> = async () => {},
+  ): Promise<Result> {
+    return this.#inspection.refill(fill, check);
   }
 
   /** Moves a registry that 0.1.0 wrote to format 2, which 0.1.0 refuses. Gives false if there was nothing to do. */

@@ -1,6 +1,6 @@
 import { GLOBAL_KEY, UNSCOPED_KEY } from "../../apps/model/scope.ts";
-import { idOfOrderMember, scopeOfOrderMember, splitVersionPrefix } from "../format/apps.ts";
 import { APP_KEYS, type AppKeys, PLACEHOLDER } from "../format/keys.ts";
+import { idOfOrderMember, scopeOfOrderMember, splitVersionPrefix } from "../format/members.ts";
 import type { Connection } from "../transport/connection.ts";
 
 /** The keys whose fields or members hold an app's id. */
@@ -40,7 +40,7 @@ export class Tracer {
   /** Fields and members come one character a byte. A scan may give one twice. */
   async *scan(name: keyof AppKeys, pattern = "*"): AsyncGenerator<[string, Buffer]> {
     const command = APP_KEYS[name][1] === "hash" ? "hscanBuffer" : "zscanBuffer";
-    const count = name === "bodies" || name === "code" ? 20 : 1000;
+    const count = ["bodies", "code", "icons"].includes(name) ? 20 : 1000;
     let cursor = "0";
     do {
       const [next, items] = await this.#connection.command((client) =>

@@ -13,14 +13,14 @@ const GROUP_OF = new Map<string, number>(GROUPS.flatMap((keys, group) => keys.ma
 /** The payload starts with two 32-bit numbers for the light part and for each group: its length, and its memory once decoded. */
 const TABLE_BYTES = 8 * (1 + GROUPS.length);
 
-type Fields = Record<string, unknown>;
+type BodyFields = Record<string, unknown>;
 
 /** Hears how much memory a body takes: at once, and again each time that it grows. */
 export type Weigh = (body: AppVersion, bytes: number) => void;
 
 export function encodeBody(body: AppVersion): Buffer {
   // A 0 holds each heavy field's place, so that the keys keep their order.
-  const light: Fields = { ...body };
+  const light: BodyFields = { ...body };
   const groups = GROUPS.map((keys) => {
     const present = keys.filter((key) => key in body);
     for (const key of present) light[key] = 0;
@@ -76,12 +76,12 @@ function accessorOf(key: string, group: number, isFrozen: boolean): PropertyDesc
 class HeavyParts {
   readonly body: AppVersion;
   /** Each is its compressed bytes until it is read. As text they lie on the heap, and hold on to no socket's buffer. */
-  readonly #groups: (string | Fields)[];
+  readonly #groups: (string | BodyFields)[];
   readonly #growth: number[];
   readonly #weigh: Weigh | undefined;
   #bytes: number;
 
-  constructor(light: Fields, payload: Buffer, weigh: Weigh | undefined) {
+  constructor(light: BodyFields, payload: Buffer, weigh: Weigh | undefined) {
     let end = TABLE_BYTES + payload.readUInt32BE(0);
     this.#bytes = payload.readUInt32BE(4) + payload.length - end;
     this.#groups = GROUPS.map((_, group) => {
@@ -94,7 +94,7 @@ class HeavyParts {
     );
     this.#weigh = weigh;
 
-    const body: Fields = {};
+    const body: BodyFields = {};
     for (const key in light) {
       const value = weigh ? deepFreeze(light[key]) : light[key];
       const descriptor =
@@ -108,8 +108,8 @@ class HeavyParts {
     weigh?.(Object.freeze(this.body), this.#bytes);
   }
 
-  group(index: number): Fields {
-    const held = this.#groups[index] as string | Fields;
+  group(index: number): BodyFields {
+    const held = this.#groups[index] as string | BodyFields;
     if (typeof held !== "string") return held;
     const fields = JSON.parse(inflateRawSync(Buffer.from(held, "latin1")).toString());
     this.#groups[index] = fields;

@@ -13,7 +13,15 @@ export const APP_KEYS = {
   bodies: ["bodies", "hash"],
   code: ["code", "hash"],
   toSweep: ["to-sweep", "zset"],
+  icons: ["icons", "hash"],
+  releases: ["releases", "hash"],
+  history: ["history", "zset"],
 } as const;
+
+/** Whether a registry in format 1 has this key. */
+export function isOfFormat1(key: string): boolean {
+  return !/:apps:(icons|releases|history)$/.test(key);
+}
 
 export type AppKeys = Record<keyof typeof APP_KEYS, string>;
 

@@ -19,6 +19,8 @@ export interface Tip extends LogPoint {
   replicas: number;
   /** When a write first found fewer; 0 once one has found them all. */
   shortSinceUs: number;
+  /** The time of the last release. */
+  releasedAtUs: number;
 }
 
 const FORMAT = 2;
@@ -31,6 +33,7 @@ export const NO_TIP: Tip = {
   begunAtUs: 0,
   replicas: 0,
   shortSinceUs: 0,
+  releasedAtUs: 0,
 };
 /** Stands in place of the tip of a registry that has vanished. */
 export const LOSS_MARKER = `${FORMAT} vanished`;
@@ -40,6 +43,8 @@ export const MARKED_TIP: Tip = { ...NO_TIP };
 export interface LogRecord extends LogPoint {
   previousHash: string;
   values: Buffer[];
+  /** The next record is of the same write, and no read may see one without the other. */
+  isContinued: boolean;
 }
 
 export type StreamEntry = [id: Buffer, fields: Buffer[]];
@@ -47,11 +52,12 @@ export type StreamEntry = [id: Buffer, fields: Buffer[]];
 export function decodeTip(text: string | null | undefined): Tip {
   if (text === null || text === undefined) return NO_TIP;
   if (text === LOSS_MARKER) return MARKED_TIP;
-  const fields = /^([12]) (\d+) ([\da-f]*) (\d+) (\d+) (\d+) (\d+)$/.exec(
-    text.startsWith("1 ") ? `${text} 0 0 0` : text,
+  const fields = /^([12]) (\d+) ([\da-f]*) (\d+) (\d+) (\d+) (\d+) (\d+)$/.exec(
+    text.startsWith("1 ") ? `${text} 0 0 0 0` : text,
   );
   if (fields) {
-    const [, format, revision, hash = "", changedAtUs, begunAtUs, replicas, shortSinceUs] = fields;
+    const [, format, revision, hash = "", changedAtUs, begunAtUs, replicas, shortSinceUs, releasedAtUs] =
+      fields;
     return {
       format: Number(format),
       revision: Number(revision),
@@ -60,6 +66,7 @@ export function decodeTip(text: string | null | undefined): Tip {
       begunAtUs: Number(begunAtUs),
       replicas: Number(replicas),
       shortSinceUs: Number(shortSinceUs),
+      releasedAtUs: Number(releasedAtUs),
     };
   }
   const format = Number(/^(\d+) /.exec(text)?.[1]);
@@ -73,7 +80,13 @@ export function decodeLogRecord([id, fields]: StreamEntry): LogRecord {
   const [previous, hash, ...values] = fields.filter((_, index) => index % 2 === 1);
   if (!previous || !hash) throw new Damage(`the log record ${id} is incomplete`);
   const revision = Number.parseInt(String(id), 10);
-  return { revision, hash: String(hash), previousHash: String(previous), values };
+  return {
+    revision,
+    hash: String(hash),
+    previousHash: String(previous),
+    values,
+    isContinued: String(fields[0]) === "continued",
+  };
 }
 
 /** Sorts after the stream entry of `revision`, and before the next. */

@@ -34,7 +34,7 @@ export class ChangeLog {
   }
 
   /**
-   * Hands `apply` the records after `from`, in batches and without gaps, and gives the point reached:
+   * Hands `apply` the records after `from`, in batches of whole writes and without gaps, and gives the point reached:
    * `to`, or else at least the tip as of the call. Throws `Diverged` if either is not in the log's history.
    */
   async replay(
@@ -42,8 +42,9 @@ export class ChangeLog {
     apply: (records: LogRecord[], reached: LogPoint, left: number) => void,
     to?: LogPoint,
   ): Promise<LogPoint> {
-    let point = from;
+    let [point, reached] = [from, from];
     let goal = to?.revision;
+    const held: LogRecord[] = [];
     while (goal === undefined || point.revision < goal) {
       const count = to ? Math.min(to.revision - point.revision, RECORDS_AT_ONCE) : RECORDS_AT_ONCE;
       const args = [String(point.revision), point.hash, String(count)];
@@ -59,10 +60,17 @@ export class ChangeLog {
         if (revision !== point.revision + 1 || previousHash !== point.hash) throw new Diverged();
         point = { revision, hash };
       }
-      apply(records, point, goal - point.revision);
+      held.push(...records);
+      // A tip is always the end of a write.
+      const whole = held.splice(0, held.findLastIndex(({ isContinued }) => !isContinued) + 1);
+      const last = whole.at(-1);
+      if (last) {
+        reached = { revision: last.revision, hash: last.hash };
+        apply(whole, reached, goal - reached.revision);
+      }
     }
     if (to && point.hash !== to.hash) throw new Diverged();
-    return point;
+    return reached;
   }
 
   /** Every record that the log still holds and that is whole, oldest first. Not promised: that they follow on. */

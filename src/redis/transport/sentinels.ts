@@ -3,7 +3,7 @@ import { messageOf, quote, storageError } from "../../core/errors.ts";
 import { groupBy } from "../../core/group-by.ts";
 import { type Endpoint, Link } from "./link.ts";
 
-type Address = { host: string; port: number };
+type ServerAddress = { host: string; port: number };
 
 interface Verdict {
   /** The one that the most sentinels name, as `host:port`. */
@@ -99,7 +99,7 @@ export class Sentinels {
     return { primary: address.join(":"), counts: !quorum.startsWith("NOQUORUM") };
   }
 
-  #translate(primary: string): Address {
+  #translate(primary: string): ServerAddress {
     const { natMap } = this.#template.options;
     const colon = primary.lastIndexOf(":");
     const mapped = typeof natMap === "function" ? natMap(primary) : natMap?.[primary];

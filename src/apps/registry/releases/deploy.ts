@@ -1,0 +1,171 @@
+import { ascending } from "../../../core/compare.ts";
+import { quote, RegistryError, type RegistryErrorCode } from "../../../core/errors.ts";
+import { sha256OfJson } from "../../../core/hash.ts";
+import { DEPLOY_OPTS, PLAN_OPTS, parseOpts } from "../../model/arguments.ts";
+import { refused } from "../../model/errors.ts";
+import { MAX_RELEASE_SIZE } from "../../model/limits.ts";
+import { hides } from "../../model/policy.ts";
+import { ownerKey, ownerOfKey } from "../../model/scope.ts";
+import { nextRevision } from "../../model/semver.ts";
+import type {
+  AppVersion,
+  DeployOpts,
+  FailedEntry,
+  Plan,
+  PlanOpts,
+  Release,
+  Standing,
+  VersionContent,
+} from "../../types.ts";
+import { contentDigest, renumbered } from "../content.ts";
+import { failedEntry } from "../pack.ts";
+import type { Parts } from "../register.ts";
+import { CURRENT, Draft, readEach, untilLanded } from "./draft.ts";
+import { type SourceApp, type SourceApps, withSourceApps } from "./source.ts";
+
+export async function plan(parts: Parts, ref: string, given?: PlanOpts): Promise<Plan> {
+  const opts = parseOpts(PLAN_OPTS, given);
+  await checkStore(parts, opts);
+  return withSourceApps(parts, ref, opts, (source) =>
+    untilLanded(async () => (await draftDeploy(parts, source, opts)).plan),
+  );
+}
+
+export async function deploy(parts: Parts, ref: string, given?: DeployOpts): Promise<Release> {
+  const opts = parseOpts(DEPLOY_OPTS, given);
+  await checkStore(parts, opts);
+  let expected = opts.expect;
+  let { confirm } = opts;
+  return withSourceApps(parts, ref, opts, (source) =>
+    untilLanded(async () => {
+      const { draft, plan, contents } = await draftDeploy(parts, source, opts);
+      refuseFailures(plan.failed);
+      if (expected !== undefined && expected !== plan.digest) {
+        throw new RegistryError(
+          "release_conflict",
+          "The plan is out of date: the source or its apps have changed since. Nothing was written. Plan again.",
+        );
+      }
+      if (confirm && plan.changes.length > 0) {
+        if ((await confirm(structuredClone(plan))) !== true)
+          throw new RegistryError("declined", "The plan was declined. Nothing was written.");
+        [expected, confirm] = [plan.digest, undefined];
+      }
+      opts.signal?.throwIfAborted();
+      return draft.commit(
+        draft.describe({ ...opts, ...plan, source: source.ref }),
+        untilAborted(contents, opts.signal),
+      );
+    }),
+  );
+}
+
+/** A store without releases, or an outage, shows before the source is read and not after. */
+async function checkStore({ store }: Parts, { owner, signal }: PlanOpts): Promise<void> {
+  signal?.throwIfAborted();
+  await store.listReleases({ id: Number.MAX_SAFE_INTEGER - 1 }, { caller: owner });
+}
+
+function* untilAborted<Item>(items: Item[], signal: AbortSignal | undefined): Generator<Item> {
+  for (const item of items) {
+    yield item;
+    signal?.throwIfAborted();
+  }
+}
+
+async function draftDeploy({ store }: Parts, source: SourceApps, opts: PlanOpts) {
+  const { apps, pack } = source;
+  const scope = ownerKey(opts.owner);
+  const owner = ownerOfKey(scope);
+  const retires = pack !== undefined && !opts.paths;
+  const draft = await Draft.open(
+    store,
+    { caller: owner },
+    { ids: [...apps.keys()], ...(retires && { scope: { caller: owner }, pack }) },
+  );
+  const failed = [...source.failed];
+  const own: SourceApp[] = [];
+  for (const [id, app] of apps) {
+    if (ownerKey(draft.standings.get(id)?.owner ?? owner) === scope) own.push(app);
+    else if (app.entry) failed.push(failedEntry(app.entry, refused("id_taken", id)));
+    else throw refused("id_taken", id);
+  }
+
+  /** The stored version that holds this content, or else the content under a number that is free. */
+  async function place({ content, entry }: SourceApp) {
+    const found = content.version;
+    const standing = draft.standings.get(found.id);
+    const from = standing && (await draft.version(standing, standing.latest));
+    const others = async () =>
+      standing && standing.versions.length > 1 ? store.listVersions(found.id, CURRENT) : [];
+    const stored = from && holds(from, found) ? from : (await others()).find((each) => holds(each, found));
+    return {
+      from,
+      entry,
+      stored,
+      content: stored ? content : { ...content, version: renumbered(found, freeNumber(found, standing)) },
+    };
+  }
+
+  const contents: VersionContent[] = [];
+  for await (const { from, entry, stored, content } of readEach(own, place)) {
+    const adoption = entry && pack ? { pack, path: entry.path } : undefined;
+    draft.move(from, { owner, latest: stored ?? content.version, retired: false, adds: !stored, adoption });
+    if (!stored) contents.push(content);
+  }
+  const unchanged = own.length - draft.changes.length;
+
+  const failedPaths = new Set(failed.map(({ path }) => path));
+  const isUnlisted = ({ id, retired, adoption }: Standing) =>
+    !apps.has(id) &&
+    !retired &&
+    !failedPaths.has(adoption?.path as string) &&
+    !source.failedIds.has(id) &&
+    !hides(opts.policy, scope, id);
+  const unlisted = [...draft.standings.values()].filter(isUnlisted).sort((a, b) => ascending(a.id, b.id));
+  for await (const latest of readEach(unlisted, (standing) => draft.version(standing, standing.latest)))
+    draft.move(latest, { owner, latest, retired: true });
+  if (draft.steps.length > MAX_RELEASE_SIZE) {
+    throw new RegistryError(
+      "too_large",
+      `One release changes or adopts up to ${MAX_RELEASE_SIZE} apps, and this one has ${draft.steps.length}. Nothing was written. Deploy it in parts, with paths.`,
+    );
+  }
+
+  const digest = sha256OfJson({
+    scope,
+    pack,
+    apps: own.map(({ content }) => contentDigest(content.version)),
+    stamps: [...draft.stamps],
+    failed: [...failedPaths],
+  });
+  return { draft, contents, plan: { digest, changes: draft.changes, unchanged, failed } };
+}
+
+/** Content is compared under the source's number: a version that the publisher numbered otherwise is another. */
+function holds(stored: AppVersion, found: AppVersion): boolean {
+  return (
+    [stored.version, stored.sourceVersion].includes(found.version) &&
+    contentDigest(stored) === contentDigest(renumbered(found, stored.version))
+  );
+}
+
+function freeNumber({ version }: AppVersion, standing: Standing | undefined): string {
+  const taken = standing?.versions.map((each) => each.version) ?? [];
+  return taken.includes(version) ? nextRevision(version, taken) : version;
+}
+
+function refuseFailures(failed: FailedEntry[]): void {
+  const [first, ...others] = failed.filter(({ optional }) => !optional);
+  if (!first) return;
+  const isAlike =
+    first.error.code !== "install_failed" && others.every(({ error }) => error.code === first.error.code);
+  const reasons = failed.map(
+    ({ path, optional, error }) => `${quote(path)}${optional ? " (optional)" : ""}: ${error.message}`,
+  );
+  const message = `${failed.length} of the pack's entries failed, so nothing was written. ${reasons.join(" ")}`;
+  throw Object.assign(
+    new RegistryError(isAlike ? (first.error.code as RegistryErrorCode) : "invalid_app", message),
+    { failed },
+  );
+}
