@@ -5,7 +5,7 @@ import type { Release, ReleaseChange } from "../index.ts";
 import { count } from "./output.ts";
 import { table } from "./table.ts";
 
-type Difference = Pick<Release, "changes" | "unchanged" | "failed">;
+type CatalogDifference = Pick<Release, "changes" | "unchanged" | "failed">;
 
 const LOOKS = {
   added: { sign: "+", colour: "green" },
@@ -15,7 +15,7 @@ const LOOKS = {
 const TYPES = Object.keys(LOOKS) as ReleaseChange["type"][];
 
 /** Escaped already, and in colour where `stream` is a terminal. It ends in an empty line, unless it is empty. */
-export function changesText({ changes, failed }: Difference, stream: NodeJS.WriteStream): string {
+export function changesText({ changes, failed }: CatalogDifference, stream: NodeJS.WriteStream): string {
   const paint = (format: Parameters<typeof styleText>[0], text: string) =>
     styleText(format, printable(text), { stream });
   const sorted = TYPES.flatMap((type) => changes.filter((change) => change.type === type));
@@ -54,12 +54,12 @@ export function changesText({ changes, failed }: Difference, stream: NodeJS.Writ
   }
 }
 
-export function countRisks({ changes }: Difference): number {
+export function countRisks({ changes }: CatalogDifference): number {
   return changes.reduce((sum, { risks }) => sum + risks.length, 0);
 }
 
 /** Such as "2 added, 1 updated, 0 retired, 5 unchanged; 3 risks". */
-export function totalsText(difference: Difference): string {
+export function totalsText(difference: CatalogDifference): string {
   const { changes, unchanged, failed } = difference;
   const totals = [
     ...TYPES.map((type) => `${changes.filter((change) => change.type === type).length} ${type}`),

@@ -1,7 +1,17 @@
 import type { DataStore } from "../apps/types.ts";
 
 /** What a store may offer beyond the RFC's eight methods. `validation`: it refuses bad arguments itself. */
-export const CAPABILITIES = ["owners", "summaries", "resolve", "code", "watch", "validation"] as const;
+export const CAPABILITIES = [
+  "owners",
+  "summaries",
+  "resolve",
+  "code",
+  "watch",
+  "validation",
+  "icons",
+  "history",
+  "releases",
+] as const;
 export type Capability = (typeof CAPABILITIES)[number];
 
 interface Subject {

@@ -5,9 +5,12 @@ import * as is from "../core/schema.ts";
 import { CAPABILITIES, type Capability, type Case } from "./case.ts";
 import { codeCases } from "./cases/code.ts";
 import { filterCases } from "./cases/filters.ts";
+import { historyCases } from "./cases/history.ts";
+import { iconCases } from "./cases/icons.ts";
 import { lifecycleCases } from "./cases/lifecycle.ts";
 import { ownerCases } from "./cases/owners.ts";
 import { pagingCases } from "./cases/paging.ts";
+import { releaseCases } from "./cases/releases.ts";
 import { replicaCases } from "./cases/replicas.ts";
 import { validationCases } from "./cases/validation.ts";
 import { valueCases } from "./cases/values.ts";
@@ -53,6 +56,9 @@ const GROUPS: Record<string, Case[]> = {
   code: codeCases,
   watch: watchCases,
   validation: validationCases,
+  icons: iconCases,
+  history: historyCases,
+  releases: releaseCases,
 };
 
 /** The member by which the registry knows each capability. */
@@ -63,6 +69,28 @@ const MARKERS = {
   code: "getCode",
   watch: "watch",
 } as const satisfies Partial<Record<Capability, keyof DataStore>>;
+
+/** The methods of each capability that a store may do without even under `"all"`. */
+const EXTRAS: Partial<Record<Capability, (keyof DataStore)[]>> = {
+  icons: ["getIcon"],
+  history: ["history", "removeOwner"],
+  releases: ["readStandings", "commitRelease", "listReleases", "setWithdrawn"],
+};
+
+/** Under `"all"`, a store that lacks a method of an extra capability must lack the others too. */
+function ifOffered({ needs, run }: Case): Case["run"] {
+  return async (subject) => {
+    const lacking = needs
+      .map((need) => EXTRAS[need] ?? [])
+      .find((names) => names.some((name) => !subject.store[name]));
+    if (!lacking) return run(subject);
+    assert.deepEqual(
+      lacking.filter((name) => subject.store[name]),
+      [],
+      `A store has all of ${lacking.join(", ")}, or none.`,
+    );
+  };
+}
 
 /** Defines the tests that a `DataStore` must pass to stand behind `createRegistry`. */
 export function dataStoreSuite<Store extends DataStore>(options: DataStoreSuiteOptions<Store>): void {
@@ -83,7 +111,8 @@ export function dataStoreSuite<Store extends DataStore>(options: DataStoreSuiteO
     const applicable = cases.filter(({ needs }) => needs.every(has));
     if (applicable.length === 0) continue;
     describe(group, () => {
-      for (const { name, run } of applicable) it(name, () => runCase(options, run));
+      for (const each of applicable)
+        it(each.name, () => runCase(options, capabilities === "all" ? ifOffered(each) : each.run));
     });
   }
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import { expect, onTestFinished } from "vitest";
 import { createEntryRegistry } from "../../src/entries/index.ts";
+import { createRegistry } from "../../src/index.ts";
 import { RedisDataStore, RedisEntryStore } from "../../src/redis/index.ts";
 import { APP, FRESH, latestOf, listed, OTHER, put, putVersions } from "../../src/testing/fixtures.ts";
 import { check } from "../faults/check.ts";
@@ -74,8 +75,8 @@ export async function openEntries(options) {
 
 /** Waits until a write has found too few Redis replicas, and dates that back by 30 s. */
 export async function ageShortage(redis, ...registries) {
-  const script = `local rest, since = redis.call("GET", KEYS[1]):match("^(.* )(%d+)$")
-    return since ~= "0" and redis.call("SET", KEYS[1], rest .. string.format("%d", since - 30e6))`;
+  const script = `local start, since, rest = redis.call("GET", KEYS[1]):match("^(.* )(%d+)( %d+)$")
+    return since ~= "0" and redis.call("SET", KEYS[1], start .. string.format("%d", since - 30e6) .. rest)`;
   for (const registry of registries)
     await until("a write is short", () =>
       ask(redis, "EVAL", script, 1, `hotshelf:{hotshelf}:${registry}:head`),
@@ -109,6 +110,15 @@ export async function expectBothRegistriesWork(writer, reader = writer) {
     expect((await each.getCode(await each.locate(APP, "1.0.0"))).version.version).toBe("1.0.0");
     expect(await each.verify()).toEqual([]);
   }
+
+  const registry = createRegistry({ store });
+  await registry.deploy("examples/apps");
+  await registry.rollback();
+  for (const each of readers) {
+    expect((await createRegistry({ store: each }).releases()).items).toHaveLength(2);
+    expect((await each.history({ id: APP })).items).toHaveLength(6);
+  }
+  expect(await registry.removeOwner({ tenant: "nobody" })).toEqual({ removed: 0 });
 
   const entries = await openEntries(reader);
   await createEntry(await openEntries(writer), "app:one");

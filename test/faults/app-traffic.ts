@@ -4,6 +4,7 @@ import { RedisDataStore } from "../../src/redis/index.ts";
 import { appVersion } from "../../src/testing/fixtures.ts";
 import { now } from "./history.ts";
 import { hashOf, recorder, scribbleOn } from "./recorder.ts";
+import { releaseTraffic } from "./release-traffic.ts";
 
 const TENANTS = ["acme", "globex"];
 const IDS = ["global", ...TENANTS].flatMap((owner) =>
@@ -104,7 +105,17 @@ export async function appTraffic({ name, slot, connect, boundMs, random }) {
       return { ...observe(IDS, items), ...revealed };
     });
 
+  const peek = (id) =>
+    record({ name: "peek", boundMs }, async () => {
+      const app = registry.peek(id, scope);
+      return app && observe([id], [app]);
+    });
+
+  const releases = releaseTraffic({ store, record, slot, boundMs, random });
   const reads = [
+    releases.read,
+    peek,
+    peek,
     get,
     get,
     get,
@@ -120,7 +131,7 @@ export async function appTraffic({ name, slot, connect, boundMs, random }) {
     () => {
       const id = random.pick(visibleIds);
       const load = async () => {
-        const { manifest, code } = await registry.load(id, scope);
+        const { manifest, code } = registry.peekLoaded(id, scope) ?? (await registry.load(id, scope));
         return {
           saw: { [id]: manifest.version },
           contents: { [`${manifest.version} code`]: hashOf(code.code) },
@@ -154,7 +165,8 @@ export async function appTraffic({ name, slot, connect, boundMs, random }) {
   ];
 
   return {
-    readMirror: listSummaries,
+    readMirror: () => random.pick([listSummaries, peek, releases.read])(random.pick(IDS)),
+    release: releases.write,
     read: () => random.pick(reads)(random.pick(IDS)),
     async write() {
       const id = random.pick(IDS);
@@ -168,7 +180,7 @@ export async function appTraffic({ name, slot, connect, boundMs, random }) {
         ...["name", "recent"].map(async (sort) => (await each.listLatest({ sort }, UNSCOPED)).items),
       ]);
       return (await Promise.all(ways)).map((apps) =>
-        hashOf(Object.fromEntries(apps.filter(Boolean).map((app) => [app.id, app]))),
+        hashOf(Object.fromEntries(apps.filter((app) => IDS.includes(app?.id)).map((app) => [app.id, app]))),
       );
     },
     close: () => Promise.all([store.close(), uncached.close()]),

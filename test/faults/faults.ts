@@ -17,6 +17,8 @@ interface Scene {
 }
 
 const WRITE_SCRIPT = /:results\r\n/;
+/** An upload, or the switch that follows it. */
+const RELEASE_SCRIPT = /\x7f\d{16}/;
 
 function onProxy(begin: (proxy: FaultProxy, durationMs: number) => void) {
   return async ({ proxies, slot, durationMs }: Scene) => {
@@ -55,12 +57,14 @@ export const FAULTS: Record<string, (scene: Scene) => Promise<unknown>> = {
     await pair.primary.restart();
     await pair.replicate();
   },
-  "kill -9 of a writer": async ({ fleet, proxies, slot }) => {
-    await Promise.race([proxies[slot].holdReply(WRITE_SCRIPT), sleep(TIMEOUT_MS)]);
-    const restarted = fleet.killAndRestart(slot);
-    proxies[slot].heal();
-    await restarted;
+  "kill -9 of a writer": (scene) => killAt(WRITE_SCRIPT, scene),
+  "kill -9 of Redis in a release": async ({ pair, proxies }) => {
+    await Promise.race([...proxies.map((proxy) => proxy.holdReply(RELEASE_SCRIPT)), sleep(TIMEOUT_MS)]);
+    await pair.primary.restart();
+    for (const proxy of proxies) proxy.heal();
+    await pair.replicate();
   },
+  "kill -9 of a deployer": (scene) => killAt(RELEASE_SCRIPT, scene),
   "paused process": async ({ fleet, slot, durationMs }) => {
     fleet.signal(slot, "SIGSTOP");
     await sleep(durationMs);
@@ -122,4 +126,11 @@ async function failOver({ fleet, pair, proxies, durationMs }: Scene) {
   };
   await fleet.rewind({ kind: "failover" }, () => pair.failOver(durationMs, redirect));
   await pair.replicate();
+}
+
+async function killAt(request: RegExp, { fleet, proxies, slot }: Scene) {
+  await Promise.race([proxies[slot].holdReply(request), sleep(TIMEOUT_MS)]);
+  const restarted = fleet.killAndRestart(slot);
+  proxies[slot].heal();
+  await restarted;
 }

@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { type NodeProcess, startNode } from "../support/index.ts";
@@ -38,6 +41,8 @@ export class Fleet {
   readonly #replicas: Replica[] = [];
   readonly #optionsOf: (slot: number) => object;
   readonly #seed: number;
+  /** For what killed processes leave behind. */
+  readonly #folder = mkdtempSync(join(tmpdir(), "hotshelf-fleet-"));
   #started = 0;
 
   constructor(seed: number, optionsOf: (slot: number) => object) {
@@ -98,6 +103,7 @@ export class Fleet {
 
   kill(): void {
     for (const { process } of this.#replicas) process.child.kill("SIGKILL");
+    rmSync(this.#folder, { recursive: true, force: true, maxRetries: 3 });
   }
 
   #untilAll(what: string, holds: (replica: Replica, slot: number) => unknown): Promise<void> {
@@ -115,7 +121,10 @@ export class Fleet {
     const serial = this.#started++;
     const options = { timeoutMs: TIMEOUT_MS, cache: CACHES[slot], ...this.#optionsOf(slot) };
     const setup = { name: `p${serial}`, slot, seed: this.#seed * 1000 + serial, ...options };
-    const process = startNode(["--import", "tsx", PROGRAM, JSON.stringify(setup)], { timeoutMs: 0 });
+    const process = startNode(["--import", "tsx", PROGRAM, JSON.stringify(setup)], {
+      timeoutMs: 0,
+      env: { TMPDIR: this.#folder },
+    });
     const replica: Replica = { process, answered: new Map() };
     this.#replicas[slot] = replica;
     void this.#record(replica);

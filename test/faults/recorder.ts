@@ -2,7 +2,14 @@ import { createHash } from "node:crypto";
 import stringify from "fast-json-stable-stringify";
 import { now, type Operation } from "./history.ts";
 
-const REFUSALS = ["unknown_app", "unknown_version", "CONFLICT", "NOT_FOUND"];
+const REFUSALS = [
+  "unknown_app",
+  "unknown_version",
+  "unknown_release",
+  "release_conflict",
+  "CONFLICT",
+  "NOT_FOUND",
+];
 
 type Fields = Partial<Operation>;
 /** Runs `call`, and gives the record made of `before` and what `call` returns. `absent` applies to a refusal. */

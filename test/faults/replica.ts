@@ -32,7 +32,7 @@ const [apps, entries] = await Promise.all([appTraffic(setup), entryTraffic(setup
 let running = true;
 // Reads that need only the mirror have loops of their own, so that they go on while the rest wait for Redis.
 const steps = [apps, entries].flatMap(({ write, read, readMirror }) => [write, read, readMirror]);
-const loops = [...steps, apps.write, apps.read].map(async (step) => {
+const loops = [...steps, apps.write, apps.read, apps.release].map(async (step) => {
   while (running) {
     await step();
     await sleep(random.below(50));

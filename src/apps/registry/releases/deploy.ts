@@ -6,7 +6,7 @@ import { refused } from "../../model/errors.ts";
 import { MAX_RELEASE_SIZE } from "../../model/limits.ts";
 import { hides } from "../../model/policy.ts";
 import { ownerKey, ownerOfKey } from "../../model/scope.ts";
-import { nextRevision } from "../../model/semver.ts";
+import { comparePrecedence, nextRevision } from "../../model/semver.ts";
 import type {
   AppVersion,
   DeployOpts,
@@ -20,7 +20,7 @@ import type {
 import { contentDigest, renumbered } from "../content.ts";
 import { failedEntry } from "../pack.ts";
 import type { Parts } from "../register.ts";
-import { CURRENT, Draft, readEach, untilLanded } from "./draft.ts";
+import { Drafting, readEach, untilLanded } from "./drafting.ts";
 import { type SourceApp, type SourceApps, withSourceApps } from "./source.ts";
 
 export async function plan(parts: Parts, ref: string, given?: PlanOpts): Promise<Plan> {
@@ -78,7 +78,7 @@ async function draftDeploy({ store }: Parts, source: SourceApps, opts: PlanOpts)
   const scope = ownerKey(opts.owner);
   const owner = ownerOfKey(scope);
   const retires = pack !== undefined && !opts.paths;
-  const draft = await Draft.open(
+  const draft = await Drafting.open(
     store,
     { caller: owner },
     { ids: [...apps.keys()], ...(retires && { scope: { caller: owner }, pack }) },
@@ -96,9 +96,14 @@ async function draftDeploy({ store }: Parts, source: SourceApps, opts: PlanOpts)
     const found = content.version;
     const standing = draft.standings.get(found.id);
     const from = standing && (await draft.version(standing, standing.latest));
-    const others = async () =>
-      standing && standing.versions.length > 1 ? store.listVersions(found.id, CURRENT) : [];
-    const stored = from && holds(from, found) ? from : (await others()).find((each) => holds(each, found));
+    // A revision has the source's precedence, and what a refresh stored has a higher one.
+    const others =
+      standing?.versions.filter(({ version }) => comparePrecedence(version, found.version) >= 0) ?? [];
+    let stored = from && holds(from, found) ? from : undefined;
+    for await (const other of readEach(stored ? [] : others, ({ version }) =>
+      draft.version(standing as Standing, version),
+    ))
+      if (holds(other, found)) stored ??= other;
     return {
       from,
       entry,

@@ -9,7 +9,7 @@ import { hides } from "../../model/policy.ts";
 import { ownerKey } from "../../model/scope.ts";
 import type { DataStore, ExportOpts, ExportResult, VersionContent, VersionRef } from "../../types.ts";
 import type { Parts } from "../register.ts";
-import { CURRENT, readEach } from "./draft.ts";
+import { CURRENT, readEach } from "./drafting.ts";
 import { type ExportLine, writeExport } from "./export-file.ts";
 
 const MAX_ROUNDS = 20;

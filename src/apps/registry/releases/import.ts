@@ -11,7 +11,7 @@ import { ownerKey, scopeOfWriter, UNSCOPED_KEY, writeRefusal, writerKey } from "
 import type { ImportFileOpts, Release, ScopeOpts } from "../../types.ts";
 import { contentDigest } from "../content.ts";
 import { checkMayHave, type Parts } from "../register.ts";
-import { Draft, readEach, type Target, untilLanded } from "./draft.ts";
+import { Drafting, readEach, type Target, untilLanded } from "./drafting.ts";
 import { type ExportedApp, type ExportedVersion, readContents, scanExport } from "./export-file.ts";
 
 /** That one release stores. With the apps' own limit, it keeps the switch well within a write's timeout. */
@@ -67,7 +67,7 @@ export async function importFile(parts: Parts, file: string, given?: ImportFileO
 }
 
 async function draftImport({ parts, file, opts, scope, versions }: ImportJob, apps: ExportedApp[]) {
-  const draft = await Draft.open(parts.store, scope, { ids: apps.map(({ id }) => id) });
+  const draft = await Drafting.open(parts.store, scope, { ids: apps.map(({ id }) => id) });
 
   async function compare(app: ExportedApp) {
     const { id, owner, retired, adoption } = app;

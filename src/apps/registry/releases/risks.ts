@@ -12,7 +12,7 @@ const PARTS = [
   { part: "auth", noun: "auth", params: "fields" },
 ] as const;
 
-type Keyed = Map<string, Record<string, unknown>>;
+type ByKey = Map<string, Record<string, unknown>>;
 
 export function risksBetween(from: AppDescription, to: AppDescription): Risk[] {
   const risks: Risk[] = [];
@@ -53,7 +53,7 @@ function* paramRisks(owner: string, path: string, from: unknown, to: unknown): G
   }
 }
 
-function byKey(items: unknown): Keyed {
+function byKey(items: unknown): ByKey {
   const records = Array.isArray(items) ? items.filter(isRecord) : [];
   return new Map(records.map((item) => [String(item.key), item]));
 }

@@ -7,7 +7,7 @@ import { hides } from "../../model/policy.ts";
 import { ownerKey, writeRefusal, writerKey } from "../../model/scope.ts";
 import type { Release, WriteOpts } from "../../types.ts";
 import type { Parts } from "../register.ts";
-import { Draft, type Mark, markOf, readEach, type Undo, untilLanded } from "./draft.ts";
+import { Drafting, type Mark, markOf, readEach, type Undo, untilLanded } from "./drafting.ts";
 
 export async function rollback({ store }: Parts, releaseId?: number, given?: WriteOpts): Promise<Release> {
   const id = parse(RELEASE_ID, releaseId, "The release id");
@@ -28,7 +28,7 @@ export async function rollback({ store }: Parts, releaseId?: number, given?: Wri
   const undos = release.record.undo as Undo[];
 
   return untilLanded(async () => {
-    const draft = await Draft.open(store, release.scope, { ids: undos.map((undo) => undo.id) });
+    const draft = await Drafting.open(store, release.scope, { ids: undos.map((undo) => undo.id) });
 
     /** `undefined` if the app is no longer as the release left it, or the way back is gone. */
     async function wayBack({ id, before, after }: Undo) {

@@ -48,7 +48,7 @@ export interface Target extends Pick<ReleaseStep, "owner" | "retired" | "adoptio
 /** Thrown where a read shows that an app has changed since its standing was read. */
 export class Overtaken extends Error {}
 
-export class Draft {
+export class Drafting {
   readonly changes: ReleaseChange[] = [];
   readonly steps: ReleaseStep[] = [];
   readonly stamps = new Map<string, string | undefined>();
@@ -59,9 +59,9 @@ export class Draft {
   readonly #after: number | undefined;
 
   /** Reads the scope's newest release first, so that any that lands after this reading is noticed. */
-  static async open(store: Required<DataStore>, scope: ScopeOpts, query: StandingsQuery): Promise<Draft> {
+  static async open(store: Required<DataStore>, scope: ScopeOpts, query: StandingsQuery): Promise<Drafting> {
     const { items } = await store.listReleases({ limit: 1, own: true }, scope);
-    return new Draft(store, scope, items[0]?.id, await store.readStandings(query));
+    return new Drafting(store, scope, items[0]?.id, await store.readStandings(query));
   }
 
   private constructor(
