@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import type { AppDescription, AppVersion, RegisteredApp, StoredCode } from "hotshelf";
 import { Packr } from "msgpackr";
-import { memoryOf } from "../../dist/core/memory.js";
 import { Random, times } from "./random.ts";
 import { CATALOG_FILE, loadTemplates } from "./templates.ts";
 import { brand, capitalized, PRODUCTS } from "./words.ts";
@@ -109,8 +108,18 @@ export function appOf(card: Card): RegisteredApp {
   };
 }
 
+/** Minified, a real app's hooks take about half as much as its description. */
+const HOOKS = ((random) =>
+  times(
+    400,
+    (index) =>
+      `function f${index}(e,t){return t.fetch(\`/${brand(random)}/\${e.${brand(random)}}\`,{${brand(random)}:e.${brand(random)}})}`,
+  ).join(""))(new Random(7));
+
 export function codeOf({ id, template: { actions, auth } }: Card): StoredCode {
-  const bundle = `// ${id}\nexport default ${JSON.stringify({ actions, auth }, null, 1)};\n`;
+  const described = JSON.stringify({ actions, auth });
+  const hooks = HOOKS.slice(0, HOOKS.lastIndexOf("function", described.length / 2));
+  const bundle = `// ${id}\n${hooks}export default ${described};\n`;
   const digest = sha256(bundle);
   return {
     bundle,
@@ -120,10 +129,4 @@ export function codeOf({ id, template: { actions, auth } }: Card): StoredCode {
     triggerHooks: [],
     checkHasHook: [],
   };
-}
-
-/** About what these apps' bodies count for in `cache.maxBytes`, from the first few hundred. */
-export function cachedBytes(cards: readonly Card[]): number {
-  const sample = cards.slice(0, 494);
-  return (sample.reduce((sum, card) => sum + memoryOf(versionOf(card)), 0) * cards.length) / sample.length;
 }

@@ -1,4 +1,4 @@
-import { type Random, times } from "./random.ts";
+import { Random, times } from "./random.ts";
 
 const list = (text: string) => text.trim().split(/\s+/);
 
@@ -31,6 +31,9 @@ export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** With these, descriptions compress no better than real ones: 3.6 to 1. */
+const RARE_WORDS = ((random) => times(5000, () => brand(random)))(new Random(6));
+
 export function sentence(random: Random, words: number): string {
-  return `${capitalized(times(words, (index) => random.pick(index % 3 ? FILLERS : NOUNS)).join(" "))}.`;
+  return `${capitalized(times(words, (index) => random.pick([NOUNS, RARE_WORDS, RARE_WORDS, FILLERS, RARE_WORDS, RARE_WORDS, RARE_WORDS][index % 7] as string[])).join(" "))}.`;
 }

@@ -18,17 +18,20 @@ export const BODIES_UNDER_WAY = Math.ceil(room / 6 / 2 ** 23);
 // Bytes in a 64-bit V8. test/apps/memory.test.ts holds them to the measured heap.
 const SLOT = 8;
 const NUMBER = 16;
-const STRING = 24;
+const STRING = 20;
 const ARRAY = 48;
-const OBJECT = 56;
+const OBJECT = 32;
 const COLLECTION = 256;
 const MEMBER = 40;
+// Real apps share their hidden classes and odd ones do not, so these two are a little over half of the truth.
 /** A hidden class, for each new way in which a list of keys goes on. */
-const SHAPE = 120;
+const SHAPE = 56;
 /** In the descriptors of a new hidden class, or in a hash table. */
-const LISTED_KEY = 72;
+const LISTED_KEY = 20;
 /** The cache's own record of a value, and the results that are made of it. */
-const CACHE_ENTRY = 700;
+export const CACHE_ENTRY = 700;
+/** `JSON.parse` keeps one copy of each key, and of each string up to this length. */
+const MAX_SHARED_LENGTH = 10;
 
 /** Shorter text is not worth a look. */
 const MIN_WIDE_LENGTH = 24;
@@ -42,38 +45,38 @@ const MAX_SPARSE_INDEX = 3300;
 /** The keys that have followed one list of keys. */
 type Shapes = Map<string, Shapes>;
 
-/** An estimate of the memory that a cache holds for a tree of objects, arrays, Maps and Sets. */
+/** An estimate of the memory of what `JSON.parse` gave, with any Maps and Sets made of it. */
 export function memoryOf(value: unknown): number {
-  return CACHE_ENTRY + bytesOf(value, new Map());
+  return bytesOf(value, new Map(), new Set());
 }
 
-function bytesOf(value: unknown, shapes: Shapes): number {
-  if (typeof value === "string") return STRING + textBytes(value);
+function bytesOf(value: unknown, shapes: Shapes, texts: Set<string>): number {
+  if (typeof value === "string")
+    return value.length > MAX_SHARED_LENGTH ? textBytes(value) : sharedBytes(value, texts);
   if (typeof value === "number") return NUMBER;
   if (typeof value !== "object" || value === null) return 0;
   if (Array.isArray(value)) {
     let bytes = ARRAY;
-    for (let index = 0; index < value.length; index++) bytes += SLOT + bytesOf(value[index], shapes);
+    for (let index = 0; index < value.length; index++) bytes += SLOT + bytesOf(value[index], shapes, texts);
     return bytes;
   }
-  if (!(value instanceof Map || value instanceof Set)) return recordBytes(value as never, shapes);
+  if (!(value instanceof Map || value instanceof Set)) return recordBytes(value as never, shapes, texts);
   let bytes = COLLECTION;
-  for (const member of value.values()) bytes += MEMBER + bytesOf(member, shapes);
+  for (const member of value.values()) bytes += MEMBER + bytesOf(member, shapes, texts);
   return bytes;
 }
 
-function recordBytes(record: Record<string, unknown>, shapes: Shapes): number {
+function recordBytes(record: Record<string, unknown>, shapes: Shapes, texts: Set<string>): number {
   let bytes = OBJECT;
   let keys = 0;
   let slots = 0;
   let shape = shapes;
   let isNewShape = false;
   for (const key in record) {
-    // A key counts each time: a decoded string may be a view that keeps the keys around it alive.
-    bytes += SLOT + textBytes(key) + bytesOf(record[key], shapes);
+    let next = ++keys > MAX_SHAPED_KEYS ? undefined : shape.get(key);
+    bytes += SLOT + (next ? 0 : sharedBytes(key, texts)) + bytesOf(record[key], shapes, texts);
     slots = Math.max(slots, slotsForIndex(key));
-    if (++keys > MAX_SHAPED_KEYS) continue;
-    let next = shape.get(key);
+    if (keys > MAX_SHAPED_KEYS) continue;
     isNewShape = next === undefined;
     if (next === undefined) {
       next = new Map();
@@ -82,12 +85,18 @@ function recordBytes(record: Record<string, unknown>, shapes: Shapes): number {
     }
     shape = next;
   }
-  const listsOwnKeys = isNewShape || keys > MAX_SHAPED_KEYS;
-  return bytes + slots * SLOT + (listsOwnKeys ? keys * LISTED_KEY : 0);
+  const listings = keys > MAX_SHAPED_KEYS ? 3 : Number(isNewShape);
+  return bytes + slots * SLOT + keys * listings * LISTED_KEY;
+}
+
+function sharedBytes(text: string, texts: Set<string>): number {
+  return texts.size === texts.add(text).size ? 0 : textBytes(text);
 }
 
 function textBytes(text: string): number {
-  return text.length >= MIN_WIDE_LENGTH && /[\u0100-\uffff]/.test(text) ? 2 * text.length : text.length;
+  return (
+    STRING + (text.length >= MIN_WIDE_LENGTH && /[\u0100-\uffff]/.test(text) ? 2 * text.length : text.length)
+  );
 }
 
 /** The slots that an object may reserve for a key that is a number: `{ "1000": 0 }` takes 12 KB. */
@@ -96,7 +105,7 @@ export function slotsForIndex(key: string): number {
   return isIndex ? Math.min(Number(key), MAX_SPARSE_INDEX) * 1.5 + 16 : 0;
 }
 
-/** For a cache's key: a part of a longer string would keep all of that alive. */
-export function ownCopy(text: string): string {
-  return JSON.parse(JSON.stringify(text));
+/** For a cache: a decoded string may be a view on a longer one, and would keep all of that alive. */
+export function ownCopy<Json>(value: Json): Json {
+  return JSON.parse(JSON.stringify(value));
 }

@@ -11,7 +11,7 @@ beforeAll(async () => {
 });
 
 it("the caches count real apps within 1.5 times their memory", () => {
-  for (const share of [measured.shares["real, bodies"], measured.shares["real, loaded"]]) {
+  for (const share of ["bodies", "read whole", "loaded"].map((use) => measured.shares[`real, ${use}`])) {
     expect(share).toBeGreaterThan(1 / 1.5);
     expect(share).toBeLessThan(1.5);
   }

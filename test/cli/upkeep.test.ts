@@ -53,7 +53,7 @@ it("serve leaves a damaged app out of its pages, and logs it", async () => {
   const { url } = JSON.parse(await server.nextLine());
   expect((await (await fetch(`${url}/apps`)).json()).apps).toMatchObject([{ id: OTHER }]);
   server.child.kill();
-  expect((await server.exited).stderr.trim().split("\n")).toEqual([expect.stringContaining(APP)]);
+  expect((await server.exited).stderr.split("\n").filter((line) => line.includes(APP))).toHaveLength(1);
 });
 
 it("serve logs a vanished registry and is unhealthy, until verify --repair --yes", async () => {

@@ -67,6 +67,11 @@ export class FaultProxy {
     this.#faults.delayMs = delayMs;
   }
 
+  /** Each connection's replies come at this rate. */
+  throttle(bytesPerSecond: number): void {
+    this.#faults.bytesPerSecond = bytesPerSecond;
+  }
+
   /** Requests reach the server; replies wait for `heal`. */
   holdReplies(): void {
     this.#faults.holdReplies = true;
@@ -137,6 +142,7 @@ interface Faults {
   outliveSender?: boolean;
   holdReplies?: boolean;
   delayMs?: number;
+  bytesPerSecond?: number;
   rewrite?(chunk: Buffer): Buffer;
 }
 
@@ -160,9 +166,15 @@ class Link {
     });
     client.on("data", (chunk: Buffer) => faults().rewrite?.(chunk).copy(chunk));
     const delayMs = () => faults().delayMs ?? 0;
+    let busyUntilMs = 0;
+    const replyDelayMs = (bytes: number) => {
+      const nowMs = performance.now();
+      busyUntilMs = Math.max(busyUntilMs, nowMs) + (1000 * bytes) / (faults().bytesPerSecond ?? Infinity);
+      return busyUntilMs - nowMs + delayMs();
+    };
     this.#flushes = [
       relay(client, server, delayMs, () => faults().holdRequests),
-      relay(server, client, delayMs, () => faults().holdReplies || this.held),
+      relay(server, client, replyDelayMs, () => faults().holdReplies || this.held),
     ];
   }
 
@@ -177,7 +189,12 @@ class Link {
   }
 }
 
-function relay(from: Socket, to: Socket, delayMs: () => number, isHeld: () => unknown): () => void {
+function relay(
+  from: Socket,
+  to: Socket,
+  delayMs: (bytes: number) => number,
+  isHeld: () => unknown,
+): () => void {
   const queue: { chunk: Buffer; dueAtMs: number }[] = [];
   let timer: NodeJS.Timeout | undefined;
   function flush() {
@@ -193,7 +210,7 @@ function relay(from: Socket, to: Socket, delayMs: () => number, isHeld: () => un
     }
   }
   from.on("data", (chunk: Buffer) => {
-    queue.push({ chunk, dueAtMs: performance.now() + delayMs() });
+    queue.push({ chunk, dueAtMs: performance.now() + delayMs(chunk.length) });
     flush();
   });
   return flush;

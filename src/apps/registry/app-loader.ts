@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { Epochs } from "../../core/epochs.ts";
 import { quote, RegistryError } from "../../core/errors.ts";
-import { memoryOf, ownCopy } from "../../core/memory.ts";
+import { CACHE_ENTRY, memoryOf, ownCopy } from "../../core/memory.ts";
 import { refuseExtra } from "../../core/parse.ts";
 import { shared } from "../../core/shared.ts";
 import { assembleApp, freezeApp } from "../../loader/loaded-app.ts";
@@ -125,7 +125,7 @@ export class AppLoader {
     const { version, code } = stored;
     const app = code && this.#usesStoredCode ? assembleApp(version, code) : await this.#reload(version);
     const loaded = { app, digest: version.digest, codeDigest: version.codeDigest };
-    const size = memoryOf(app);
+    const size = CACHE_ENTRY + memoryOf(app);
     this.#loaded.set(ownCopy(ref.writeId), loaded, { size });
     if (this.#epochs.endsWith(size))
       [this.#rows, this.#wanted, this.#apps, this.#promises] = [[], [], [], []];

@@ -17,15 +17,23 @@ import { idOfOrderMember, orderBoundAfter, positionOfOrderMember, versionPrefix 
 import { storedBytes } from "../format/write-id.ts";
 import type { StoreSettings } from "../options.ts";
 import type { Connection } from "../transport/connection.ts";
-import { MAX_BYTES_IN_FLIGHT, Transfers } from "../transport/transfers.ts";
+import type { Link } from "../transport/link.ts";
+import { SendWindow } from "../transport/window.ts";
 import { ORDER_KEYS, scopeIn, Tracer } from "./traces.ts";
 
 /** Keeps each script, and the decoding of its reply, to a few milliseconds. */
 export const ROWS_AT_ONCE = 200;
+/** Enough to fill a fast and distant link. Redis holds each reply in memory until it is sent. */
+const MAX_BYTES_IN_FLIGHT = 2 ** 21;
 /** A record of this size would hold up those behind it. */
 const LARGE_BYTES = 256 * 1024;
 /** For those that are read for a few fields, and let go. */
 const PASSING_BODIES_AT_ONCE = 10;
+
+interface Lane {
+  link: Link;
+  window: SendWindow;
+}
 
 type Records = (Buffer | null)[];
 
@@ -44,14 +52,16 @@ export class Fetcher {
   readonly tracer: Tracer;
   readonly #connection: Connection;
   readonly #keys: AppKeys;
-  readonly #transfers: Transfers;
-  readonly #largeTransfers: Transfers;
+  readonly #lanes: Record<"small" | "large", Lane>;
   /** As lua/includes/app-read.lua takes them. */
   readonly readKeys: string[];
 
-  constructor(connection: Connection, { namespace, cached, timeoutMs }: StoreSettings) {
-    this.#transfers = new Transfers(cached ? connection.openLink() : connection.mainLink, timeoutMs);
-    this.#largeTransfers = new Transfers(connection.openLink(), timeoutMs);
+  constructor(connection: Connection, { namespace, cached }: StoreSettings) {
+    const laneOn = (link: Link) => ({ link, window: new SendWindow(MAX_BYTES_IN_FLIGHT) });
+    this.#lanes = {
+      small: laneOn(cached ? connection.openLink() : connection.mainLink),
+      large: laneOn(connection.openLink()),
+    };
     this.#connection = connection;
     this.#keys = appKeys(namespace);
     this.readKeys = [this.#keys.rows, this.#keys.versionOrder, this.#keys.toSweep];
@@ -196,17 +206,19 @@ export class Fetcher {
   /** Content travels apart from syncs, and large records apart from small. */
   async #content(name: "bodies" | "code" | "icons", writeIds: string[]): Promise<Records> {
     const bytes = writeIds.reduce((sum, writeId) => sum + storedBytes(writeId, name), 0);
-    const transfers = bytes / writeIds.length > LARGE_BYTES ? this.#largeTransfers : this.#transfers;
-    const records = await transfers.fetch(bytes, (client) =>
-      client.hmgetBuffer(this.#keys[name], ...writeIds),
+    const { link, window } = this.#lanes[bytes / writeIds.length > LARGE_BYTES ? "large" : "small"];
+    const records = await window.run(bytes, () =>
+      link.call((client) => client.hmgetBuffer(this.#keys[name], ...writeIds), this.#connection.timeoutMs, {
+        lastsWhileBytesArrive: true,
+      }),
     );
-    if (!records.includes(null) || transfers.link === this.#connection.mainLink) return records;
+    if (!records.includes(null) || link === this.#connection.mainLink) return records;
     // Only the link that syncs is known to lead to the primary.
     const found = await this.#fields(
       name,
       writeIds.filter((_, index) => !records[index]),
     );
-    if (found.some(Boolean)) transfers.link.replaceSocket();
+    if (found.some(Boolean)) link.replaceSocket();
     return records.map((record) => record ?? found.shift() ?? null);
   }
 

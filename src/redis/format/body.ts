@@ -3,7 +3,7 @@ import { inspect } from "node:util";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
 import { deepFreeze } from "../../core/json.ts";
-import { memoryOf } from "../../core/memory.ts";
+import { CACHE_ENTRY, memoryOf, ownCopy } from "../../core/memory.ts";
 import { Damage } from "../errors.ts";
 import { decode, frame, payloadOf, SPLIT_BODY } from "./codec.ts";
 
@@ -46,8 +46,10 @@ export function decodeBody(record: Buffer, { id, version }: VersionRef, weigh?: 
     : decode(record, "a body");
   if (fields.id !== id || fields.version !== version) throw new Damage("a body is that of another version");
   if (payload) return new HeavyParts(fields, payload, weigh).body;
-  weigh?.(deepFreeze(fields), memoryOf(fields));
-  return fields;
+  if (!weigh) return fields;
+  const body = deepFreeze(ownCopy(fields));
+  weigh(body, CACHE_ENTRY + memoryOf(body));
+  return body;
 }
 
 const HEAVY = Symbol("heavy parts");
@@ -83,7 +85,7 @@ class HeavyParts {
 
   constructor(light: BodyFields, payload: Buffer, weigh: Weigh | undefined) {
     let end = TABLE_BYTES + payload.readUInt32BE(0);
-    this.#bytes = payload.readUInt32BE(4) + payload.length - end;
+    this.#bytes = CACHE_ENTRY + payload.readUInt32BE(4) + payload.length - end;
     this.#groups = GROUPS.map((_, group) => {
       const start = end;
       end += payload.readUInt32BE(8 * group + 8);

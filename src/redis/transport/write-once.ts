@@ -10,6 +10,7 @@ import type { Link } from "./link.ts";
 import { ReplicaWait } from "./replica-wait.ts";
 import type { Argument, Reply, ScriptName } from "./scripts.ts";
 import { checkEvictionPolicy, checkWriteAccess } from "./server-checks.ts";
+import { SendWindow } from "./window.ts";
 
 /** Hears of each write before its caller does, so that the caller's next read can see it. */
 export interface WriteObserver {
@@ -21,6 +22,9 @@ export interface WriteObserver {
 
 /** The server's settings can change, and a failover can bring another's. */
 const RECHECK_AFTER_MS = 10_000;
+/** Redis gets through this much well within a timeout. It is about a thousand small writes. */
+const MAX_BYTES_UNDER_WAY = 2 ** 23;
+const BYTES_PER_WRITE = 2 ** 13;
 /** What the frame answers in place of running the script. */
 const NOT_RUN = ["other_format", "other_registry", "expired", "too_few"];
 
@@ -46,6 +50,7 @@ export class WriteOnce {
   readonly #replicas: ReplicaWait;
   readonly #observer: WriteObserver | undefined;
   readonly #running = new Map<Write, Promise<unknown>>();
+  readonly #window = new SendWindow(MAX_BYTES_UNDER_WAY);
   #checking: Promise<unknown> | undefined;
   #checkedAt: number | undefined;
   #closed = false;
@@ -66,14 +71,19 @@ export class WriteOnce {
 
   /** `args` become ARGV[3…]. After a failure the write may have landed, but cannot land later. */
   async run(script: ScriptName, args: readonly Argument[]): Promise<Reply<Buffer[]>> {
+    const bytes = args.reduce((sum, { length }) => sum + length, BYTES_PER_WRITE);
+    const { reply, logged } = await this.#window.run(bytes, () => this.#runNow(script, args));
+    await this.#observer?.onWritten(reply.tip, logged && decodeLogRecord(logged));
+    return reply;
+  }
+
+  async #runNow(script: ScriptName, args: readonly Argument[]) {
     const endsAt = performance.now() + this.#connection.timeoutMs;
     const write: Write = { script, args, operationId: randomId(), endsAt, deadlineUs: 0, sends: 0 };
     try {
       const settling = this.#settle(write);
       this.#running.set(write, settling);
-      const reply = await settling;
-      await this.#observer?.onWritten(reply.tip, write.logged && decodeLogRecord(write.logged));
-      return reply;
+      return { reply: await settling, logged: write.logged };
     } catch (error) {
       if (write.sends > 0) this.#observer?.onWriteFailed();
       throw error;

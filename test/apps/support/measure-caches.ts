@@ -2,7 +2,7 @@
 import { Catalog, codeOf, versionOf } from "../../../bench/data/catalog.ts";
 import { Random, times } from "../../../bench/data/random.ts";
 import { heldBytes } from "../../../bench/harness/heap.ts";
-import { memoryOf } from "../../../dist/core/memory.js";
+import { CACHE_ENTRY, memoryOf } from "../../../dist/core/memory.js";
 import { createRegistry } from "../../../dist/index.js";
 import { RedisDataStore } from "../../../dist/redis/index.js";
 import { appVersion } from "../../../dist/testing/fixtures.js";
@@ -85,10 +85,16 @@ for (const [kind, make] of [["real", KINDS.real], ...Object.entries(KINDS)]) {
     for (const id of ids) await registry.get(id);
     return store.stats().cacheBytes;
   });
+  if (kind === "real") {
+    shares["real, read whole"] = await share({ namespace }, async (registry, store) => {
+      for (const id of ids) JSON.stringify(await registry.get(id));
+      return store.stats().cacheBytes;
+    });
+  }
   if (!ALSO_LOADED.includes(kind)) continue;
   shares[`${kind}, loaded`] = await share({ namespace, cache: { maxBytes: 1 } }, async (registry) => {
     let counted = 0;
-    for (const id of ids) counted += memoryOf(await registry.load(id));
+    for (const id of ids) counted += CACHE_ENTRY + memoryOf(await registry.load(id));
     return counted;
   });
 }
