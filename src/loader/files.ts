@@ -6,6 +6,7 @@ import { isRecord } from "../core/json.ts";
 import { isInside } from "../core/paths.ts";
 import { asHostTrouble } from "./host-trouble.ts";
 import { MAX_JSON_CONTAINERS, MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
+import type { AppFolder } from "./types.ts";
 
 /** A place in a bundle. Both numbers start at 1. */
 export interface BundleLocation {
@@ -74,6 +75,21 @@ export function unreadable(name: string, error: unknown): Error {
   return asHostTrouble(error) ?? new SourceProblem(`${quote(name)} cannot be read (${code})`);
 }
 
+/** The same folder with every link followed, or nothing if there is none. */
+export function withoutLinks({ root, dir }: AppFolder): AppFolder | undefined {
+  const realRoot = find(root, root)?.path;
+  const found = realRoot ? findInside(realRoot, realRoot, relativeName(root, dir)) : undefined;
+  return realRoot && found?.stats.isDirectory() ? { root: realRoot, dir: found.path } : undefined;
+}
+
+export function readBytes(path: string, name: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    throw unreadable(name, error);
+  }
+}
+
 const CR = 0x0d;
 const LF = 0x0a;
 
@@ -93,11 +109,11 @@ const utf8 = new TextDecoder("utf-8", { fatal: true });
 
 /** A file's text, without a byte-order mark and with LF line ends. */
 export function readText(path: string, name: string): string {
+  const bytes = withLfLineEnds(readBytes(path, name));
   try {
-    return utf8.decode(withLfLineEnds(readFileSync(path)));
-  } catch (error) {
-    if (error instanceof TypeError) throw new SourceProblem(`${quote(name)} is not UTF-8. Save it as UTF-8`);
-    throw unreadable(name, error);
+    return utf8.decode(bytes);
+  } catch {
+    throw new SourceProblem(`${quote(name)} is not UTF-8. Save it as UTF-8`);
   }
 }
 

@@ -6,6 +6,7 @@ export const MAX_BUNDLE_BYTES = 8 * MIB;
 export const MAX_INPUT_BYTES = 32 * MIB;
 /** One `package.json`, manifest or pack file. */
 export const MAX_JSON_FILE_BYTES = 8 * MIB;
+export const MAX_ICON_BYTES = 256 * 1024;
 /** Bundling and evaluating one app. */
 export const MAX_DESCRIBE_MS = 5000;
 export const MAX_SANDBOX_BYTES = 128 * MIB;

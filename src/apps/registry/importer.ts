@@ -3,14 +3,23 @@ import { messageOf, quote, RegistryError, type RegistryErrorCode } from "../../c
 import { parse } from "../../core/parse.ts";
 import { nonEmptyText } from "../../core/schema.ts";
 import { unlessAborted } from "../../loader/abort.ts";
+import { SourceProblem, withoutLinks } from "../../loader/files.ts";
 import { asHostTrouble } from "../../loader/host-trouble.ts";
+import { readIcons } from "../../loader/icons.ts";
 import { loadFolder } from "../../loader/load-folder.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
 import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
 import { checkLocalAccess, openSource, type Source } from "../../loader/sources.ts";
 import { Turns } from "../../loader/turns.ts";
-import type { AppIcons, AppManifest, LoadedApp, SourceFolder, StoredCode } from "../../loader/types.ts";
+import type {
+  AppFolder,
+  AppIcons,
+  AppManifest,
+  LoadedApp,
+  SourceFolder,
+  StoredCode,
+} from "../../loader/types.ts";
 import { digestDescription } from "../model/digest.ts";
 import { GLOBAL_KEY, ownerKey } from "../model/scope.ts";
 import { checkVersion, copyAppData } from "../model/validate.ts";
@@ -109,7 +118,7 @@ export class Importer {
       attestations,
     };
     checkVersion(version);
-    return { app, version, code };
+    return { app, version, code, ...(await readIcons(version.manifest, onDisk(source))) };
   }
 
   async #resolveByHook(ref: string, mayUseDisk: boolean): Promise<Source> {
@@ -133,6 +142,16 @@ export class Importer {
     const failure = `${quote(source.ref)} cannot be loaded`;
     if (loadAppFn) return { app: await naming("invalid_app", failure, () => loadAppFn(source.dir)) };
     return loadFolder(source, { tenant: owner?.tenant, signal });
+  }
+}
+
+/** What a host gives its own `loadAppFn` need not be a folder, nor even a possible path. */
+function onDisk(source: SourceFolder): AppFolder | undefined {
+  try {
+    return withoutLinks(source);
+  } catch (error) {
+    if (error instanceof SourceProblem) return undefined;
+    throw error;
   }
 }
 

@@ -3,7 +3,7 @@ import { parentPort } from "node:worker_threads";
 import { messageOf, quote, type Refuse, RegistryError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { copyJson } from "../../core/json.ts";
-import { checkContainers, find, findInside, relativeName, SourceProblem } from "../files.ts";
+import { checkContainers, SourceProblem, withoutLinks } from "../files.ts";
 import { MAX_BUNDLER_BYTES, MAX_DESCRIPTION_BYTES } from "../limits.ts";
 import { describeApp, storedCodeOf } from "../loaded-app.ts";
 import { answer } from "../thread.ts";
@@ -15,13 +15,6 @@ import { readPackage } from "./manifest.ts";
 import type { BuiltApp, WorkerRequest } from "./protocol.ts";
 import { prepareSandbox, runInSandbox } from "./sandbox-thread.ts";
 import { watchMemory, watchTime } from "./watch.ts";
-
-function withoutLinks({ root, dir }: AppFolder): AppFolder {
-  const realRoot = find(root, root)?.path;
-  const folder = realRoot ? findInside(realRoot, realRoot, relativeName(root, dir)) : undefined;
-  if (!realRoot || !folder?.stats.isDirectory()) throw new SourceProblem("there is no such folder");
-  return { root: realRoot, dir: folder.path };
-}
 
 async function buildApp(folder: AppFolder, signal: AbortSignal): Promise<BuiltApp> {
   prepareSandbox();
@@ -51,7 +44,9 @@ async function buildApp(folder: AppFolder, signal: AbortSignal): Promise<BuiltAp
 async function buildWithinLimits(folder: AppFolder, job: AbortController): Promise<BuiltApp> {
   for (const watch of [watchTime, watchMemory]) watch(job.signal).catch((reason) => job.abort(reason));
   try {
-    return await buildApp(withoutLinks(folder), job.signal);
+    const real = withoutLinks(folder);
+    if (!real) throw new SourceProblem("there is no such folder");
+    return await buildApp(real, job.signal);
   } finally {
     job.abort();
     // What this app left in the bundler must not count against the next.
