@@ -91,7 +91,7 @@ export function parseQuery(query: SummaryQuery = {}, viewer: Viewer): Query {
   const { q, category, interface: interfaceId, maturity, visibility, ids, sort, cursor } = query;
   const paged = ids === undefined;
   const order = paged && sort !== undefined ? (ORDERS.get(sort) as Order) : NAME_ORDER;
-  const folded = (q && fold(q)) || undefined;
+  const folded = (q && fold(q).trim()) || undefined;
   const filtered = (folded ?? category ?? interfaceId ?? maturity ?? viewer.policy) !== undefined;
   return {
     viewer,

@@ -57,6 +57,19 @@ export const filterCases = [
     ]);
   }),
 
+  test("q takes plain spellings of letters, and ignores the spaces around it", async ({ store }) => {
+    await put(store, A, "1.0.0", { displayName: "Łódź Straße" });
+    await put(store, B, "1.0.0", { displayName: "Søren’s\u00a0Oﬃce" });
+    await put(store, C, "1.0.0", { displayName: "Slack" });
+    await assertListings(store, [
+      ...["lodz", "STRASSE", "ŁÓDŹ STRAẞE"].map((q): [ListQuery, string[]] => [{ q }, [A]]),
+      [{ q: "soren's office" }, [B]],
+      ...["slack ", "\tslack\n", "ＳＬＡＣＫ\u3000"].map((q): [ListQuery, string[]] => [{ q }, [C]]),
+      // The order of names takes no such spellings: "ł" comes after "z".
+      [{ q: " " }, [C, B, A]],
+    ]);
+  }),
+
   test("q is a literal part of the id, name or display name, ignoring case and accents", async ({
     store,
   }) => {

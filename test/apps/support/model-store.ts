@@ -1,8 +1,10 @@
 import semver from "semver";
+// Which spellings are equal is a table, and the conformance suite has its cases.
+import { fold } from "../../../src/apps/model/text.ts";
 import { RegistryError } from "../../../src/core/errors.ts";
 
-const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ς", "σ");
-const nameKey = (app) => fold(app.latest.manifest.displayName).replace(/\p{Cc}/gu, " ");
+const sortable = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().replaceAll("ς", "σ");
+const nameKey = (app) => sortable(app.latest.manifest.displayName).replace(/\p{Cc}/gu, " ");
 const ownerOf = (scope) => Object.fromEntries(Object.entries(scope ?? {}).filter(([, value]) => value));
 const sameOwner = (a, b) => a.tenant === b.tenant && a.subject === b.subject;
 const highestFirst = (app) => [...app.versions.keys()].sort(semver.rcompare);
@@ -25,7 +27,7 @@ function matches({ id, latest: { manifest, interfaces }, effective }, query) {
     (!query.maturity || query.maturity === effective.maturity) &&
     (!query.category || manifest.categories.includes(query.category)) &&
     (!query.interface || interfaces?.some(({ interfaceId }) => interfaceId === query.interface)) &&
-    [id, manifest.name, manifest.displayName].some((text) => fold(text).includes(fold(query.q ?? "")))
+    [id, manifest.name, manifest.displayName].some((text) => fold(text).includes(fold(query.q ?? "").trim()))
   );
 }
 
