@@ -4,6 +4,7 @@ import { messageOf, RegistryError } from "../core/errors.ts";
 import { fieldOf } from "../core/json.ts";
 import { type BundleLocation, SourceProblem } from "./files.ts";
 import { hostTrouble } from "./host-trouble.ts";
+import { workerFile } from "./installed.ts";
 
 type ThreadReply<Result> =
   | { result: Result }
@@ -17,9 +18,9 @@ export class Thread<Request, Result> {
 
   /** `name` is that of a module in the folder `worker`. */
   constructor(name: string, options: { env?: Record<string, string>; workerData?: unknown }) {
+    const file = workerFile(name);
     try {
-      // A worker needs compiled code, and this path names it from src/loader and from dist/loader alike.
-      this.worker = new Worker(new URL(`../../dist/loader/worker/${name}.js`, import.meta.url), {
+      this.worker = new Worker(file, {
         ...options,
         // The host's flags and preloads are for its own entry point: `--input-type` would stop a worker.
         execArgv: [],

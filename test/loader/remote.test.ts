@@ -131,6 +131,28 @@ describe.each([
   });
 });
 
+test.each([
+  ["as it is", ARCHIVE],
+  ["compressed again", gzipSync(ARCHIVE)],
+])("an archive that is served with Content-Encoding: gzip, %s, is unpacked", async (_, body) => {
+  const server = await serve((response) => response.writeHead(200, { "content-encoding": "gzip" }).end(body));
+  const { dir } = await server.open("github:acme/apps#apps/a");
+  expect(readFileSync(join(dir, "index.ts"), "utf8")).toBe("one");
+});
+
+test("GitHub's secondary rate limit, which only the body tells of, may be retried", async () => {
+  const body = JSON.stringify({ message: `You have exceeded a secondary rate limit. ${TOKEN}` });
+  const error = await failureOf((response) =>
+    response.writeHead(403, { "x-ratelimit-remaining": "4000" }).end(body),
+  );
+  expect(error).toMatchObject({ ...refusal("source_error", "rate limit"), retryable: true });
+});
+
+test("a refusal is explained without waiting for the end of a long body", async () => {
+  const error = await failureOf((response) => response.writeHead(403).write("x".repeat(5000)));
+  expect(error).toMatchObject({ ...refusal("source_error", "access was refused"), retryable: false });
+});
+
 test("a moving ref is downloaded again each time", async () => {
   let commit = 0;
   const server = await serve((response) =>
@@ -161,6 +183,7 @@ test("links and devices are skipped; empty and large files are kept whole", asyn
 
 test.each([
   ["a web page", "<html>Sign in</html>", "source_error", "not a gzipped tar"],
+  ["an empty body", "", "source_error", "unexpected end"],
   ["gzipped text", gzipSync("x".repeat(2000)), "source_error", "not a gzipped tar"],
   ["two layers of gzip", gzipSync(ARCHIVE), "source_error", "compressed twice"],
   ["a truncated gzip", ARCHIVE.subarray(0, -4), "source_error", "unexpected end"],

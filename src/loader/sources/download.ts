@@ -3,10 +3,12 @@ import { SourceProblem } from "../files.ts";
 import { asHostTrouble } from "../host-trouble.ts";
 import type { SourceOptions } from "./options.ts";
 import { type ArchiveRequest, archiveRequest, TOKEN_VARIABLES } from "./providers.ts";
+import { type DownloadRoute, openRoute } from "./proxy.ts";
 import { formatRef, type RemoteRef } from "./ref.ts";
 import { unpackArchive } from "./unpack.ts";
 
 const DEFAULT_TIMEOUT_MS = 120_000;
+const MAX_EXCUSE_BYTES = 4096;
 const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
@@ -24,32 +26,42 @@ export async function download(
   const signal = abort ? AbortSignal.any([abort, timeout]) : timeout;
   const failure = `${quote(formatRef(ref))} cannot be downloaded`;
   let response: Response;
+  let excuse: string;
+  let route: DownloadRoute | undefined;
   try {
-    response = await fetchFollowing(request, signal);
+    route = openRoute();
+    response = await fetchFollowing(route, request, signal);
     if (response.ok) return await unpackArchive(response.body ?? new Blob([]).stream(), target, signal);
-    await response.body?.cancel();
+    excuse = await startOfBody(response, response.status === 403 ? MAX_EXCUSE_BYTES : 0);
   } catch (error) {
     abort?.throwIfAborted();
+    if (error instanceof RegistryError) throw error;
     if (error instanceof SourceProblem) throw error.as("source_error", failure);
-    const cause = (error as Error).cause ?? error;
+    const cause = rootCauseOf(error);
     const trouble = asHostTrouble(cause);
     if (trouble) throw trouble;
     // No `cause`: a redirect's URL can hold a short-lived token.
     const problem = timeout.aborted
       ? `it took over ${timeoutMs} ms. Try again, or raise sources.timeoutMs`
-      : `the transfer failed (${printable(messageOf(cause))}). Try again`;
+      : `the transfer failed (${printable(messageOf(cause))}). ${route?.hint ?? "Try again"}`;
     throw new RegistryError("source_error", `${failure}: ${problem}.`, { retryable: true });
+  } finally {
+    await route?.close();
   }
 
   let accessHint = `If it is private, set ${TOKEN_VARIABLES[ref.scheme]}`;
   if (request.credential) accessHint = `Check that the token in ${TOKEN_VARIABLES[ref.scheme]} may read it`;
   if (!useTokens) accessHint = "If it is private, the host must allow sources.ownersMayUseTokens";
-  const { problem, retryable } = explainRefusal(response, accessHint);
+  const { problem, retryable } = explainRefusal(response, excuse, accessHint);
   throw new RegistryError("source_error", `${failure}: ${problem}.`, { retryable });
 }
 
 /** `fetch` would pass GitLab's token header on to another host, so redirects are followed here. */
-async function fetchFollowing(request: ArchiveRequest, signal: AbortSignal): Promise<Response> {
+async function fetchFollowing(
+  { fetch }: DownloadRoute,
+  request: ArchiveRequest,
+  signal: AbortSignal,
+): Promise<Response> {
   let { url, credential } = request;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await fetch(url, {
@@ -72,10 +84,28 @@ async function fetchFollowing(request: ArchiveRequest, signal: AbortSignal): Pro
   throw new SourceProblem(`the server redirects more than ${MAX_REDIRECTS} times`);
 }
 
-function explainRefusal({ status, headers }: Response, accessHint: string) {
+function rootCauseOf(error: unknown): unknown {
+  return error instanceof Error && error.cause ? rootCauseOf(error.cause) : error;
+}
+
+/** Discards the rest. */
+async function startOfBody({ body }: Response, bytes: number): Promise<string> {
+  let text = "";
+  if (bytes === 0) await body?.cancel();
+  for await (const chunk of body ?? []) {
+    text += Buffer.from(chunk);
+    if (text.length >= bytes) break;
+  }
+  return text;
+}
+
+/** `excuse` is how the body starts. It is never shown, as a server may repeat the token in it. */
+function explainRefusal({ status, headers }: Response, excuse: string, accessHint: string) {
   const retryAfter = headers.get("retry-after");
-  // GitHub reports a rate limit as 403 too.
-  if (status === 429 || (status === 403 && (retryAfter || headers.get("x-ratelimit-remaining") === "0"))) {
+  // GitHub reports a rate limit as 403 too, and its secondary one in the body alone.
+  const isLimited =
+    retryAfter || headers.get("x-ratelimit-remaining") === "0" || /rate limit|abuse detection/i.test(excuse);
+  if (status === 429 || (status === 403 && isLimited)) {
     const when = Number(retryAfter) > 0 ? `in ${Number(retryAfter)} s` : "later";
     return { problem: `the rate limit is used up (HTTP ${status}). Try again ${when}`, retryable: true };
   }

@@ -1,6 +1,5 @@
-import { appendFileSync, closeSync, mkdirSync, openSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { devNull } from "node:os";
+import { once } from "node:events";
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
@@ -9,6 +8,7 @@ import type { ReadEntry } from "tar";
 import { messageOf, quote } from "../../core/errors.ts";
 import { SourceProblem } from "../files.ts";
 import { asHostTrouble } from "../host-trouble.ts";
+import { loadPackage } from "../installed.ts";
 import { MAX_ARCHIVE_BYTES, MAX_ARCHIVE_FILES, MIB } from "../limits.ts";
 
 const GZIP_FIRST_BYTE = 0x1f;
@@ -16,8 +16,6 @@ const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 /** A header and the padding of a file take up to this much, and a long name as much again. */
 const OVERHEAD_BYTES_PER_FILE = 2048;
 const MAX_TAR_BYTES = MAX_ARCHIVE_BYTES + MAX_ARCHIVE_FILES * OVERHEAD_BYTES_PER_FILE;
-
-let tar: typeof import("tar") | undefined;
 
 /**
  * Writes the plain files of a gzipped tar into `target`, without their top folder. Nothing else is
@@ -29,7 +27,7 @@ export async function unpackArchive(
   target: string,
   signal: AbortSignal,
 ): Promise<void> {
-  tar ??= loadTar();
+  const tar = loadPackage("tar");
   const writer = new ArchiveWriter(target);
   let failure: unknown;
   let ended = false;
@@ -70,7 +68,10 @@ export async function unpackArchive(
     }
   };
   try {
-    await pipeline(Readable.fromWeb(body), createGunzip({ chunkSize: 2 ** 16 }), parse, { signal });
+    const source = Readable.fromWeb(body);
+    // `fetch` has already inflated an archive that was served with `Content-Encoding: gzip`.
+    if (await isPlain(source, signal)) await pipeline(source, parse, { signal });
+    else await pipeline(source, createGunzip({ chunkSize: 2 ** 16 }), parse, { signal });
   } catch (error) {
     // An archive that stops early (Z_BUF_ERROR) is a failed transfer, which may go better next time.
     throw failure ?? ((error as NodeJS.ErrnoException).code === "Z_DATA_ERROR" ? damaged(error) : error);
@@ -78,10 +79,11 @@ export async function unpackArchive(
   if (!ended) throw damaged("it ends too early");
 }
 
-/** On first use. Node never again finds a package that it once lacked a descriptor for, so one is tried first. */
-function loadTar(): typeof import("tar") {
-  closeSync(openSync(devNull, "r"));
-  return createRequire(import.meta.url)("tar");
+async function isPlain(source: Readable, signal: AbortSignal): Promise<boolean> {
+  await once(source, "readable", { signal });
+  const start: Buffer | null = source.read();
+  if (start) source.unshift(start);
+  return start !== null && start[0] !== GZIP_FIRST_BYTE;
 }
 
 class ArchiveWriter {
