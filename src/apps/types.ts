@@ -209,6 +209,8 @@ export interface RegisterOpts {
 export interface RegisterResult extends PutVersionResult {
   /** The description was already stored, with other code. The stored code stays; `refresh` replaces it. */
   codeChanged: boolean;
+  /** What the app's author should mend. Absent if there is nothing. */
+  warnings?: string[];
 }
 
 export interface RefreshOpts extends ScopeOpts {
@@ -253,7 +255,10 @@ export interface RegistryHooks {
   resolveSource?(ref: string): Promise<string>;
   loadAppFn?(dir: string): Promise<LoadedApp>;
   /** Gives the manifest to digest and store. */
-  transformManifest?(input: { loadedApp: LoadedApp; manifest: AppManifest }): Promise<AppManifest>;
+  transformManifest?(input: {
+    loadedApp: LoadedApp & { dir: string };
+    manifest: AppManifest;
+  }): Promise<AppManifest>;
   /** The clock for a version's `registeredAt`. */
   now?(): Date;
 }

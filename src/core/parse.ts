@@ -14,6 +14,12 @@ export function parse<T>(schema: Schema<T>, value: unknown, what: string, refuse
   throw (refuse ?? invalidQuery)(explain(issue, what), issue.type === "max_length");
 }
 
+/** All that is wrong with a value, where `parse` refuses it for the first. */
+export function problemsIn(schema: Schema, value: unknown, what: string): string[] {
+  const { issues = [] } = v.safeParse(schema, value, { abortPipeEarly: true });
+  return issues.map((issue) => explain(issue, what));
+}
+
 /** For the argument after a call's options. It may be a scope or a guard, which must not be passed over. */
 export function refuseExtra(argument: unknown, refuse: Refuse = invalidQuery): void {
   if (isRecord(argument)) throw refuse("This call has an argument too many. Give all options in one object");

@@ -18,5 +18,5 @@ export function confine(source: string, root: string | false | undefined): strin
   if (!isInside(root, folder)) {
     throw new HttpError("forbidden", "That folder is outside the one that this server imports from.");
   }
-  return formatRef({ ...ref, path: root, subPath: relative(root, folder) });
+  return formatRef({ ...ref, path: root, subPath: relative(root, folder) || "." });
 }

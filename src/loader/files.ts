@@ -5,6 +5,7 @@ import { messageOf, printable, quote, type RegistryErrorCode, refuseAs } from ".
 import { isRecord } from "../core/json.ts";
 import { isInside } from "../core/paths.ts";
 import { asHostTrouble } from "./host-trouble.ts";
+import { syntaxErrorIn } from "./json-syntax.ts";
 import { MAX_JSON_CONTAINERS, MAX_JSON_FILE_BYTES, MIB } from "./limits.ts";
 import type { AppFolder } from "./types.ts";
 
@@ -48,7 +49,7 @@ export function relativeName(base: string, path: string): string {
  * is checked before the disk is asked, so it cannot probe for files outside.
  */
 export function findInside(root: string, from: string, name: string): FoundFile | undefined {
-  const written = resolve(from, name.replaceAll("\\", "/"));
+  const written = resolveName(from, name);
   if (isAbsolute(name) || !isInside(root, written)) {
     throw new SourceProblem(`${quote(name)} leaves the source`);
   }
@@ -57,6 +58,20 @@ export function findInside(root: string, from: string, name: string): FoundFile 
     throw new SourceProblem(`${quote(name)} is a link that leaves the source`);
   }
   return found;
+}
+
+/** As `findInside`, where the app's shared folders count as its source too. */
+export function findInApp(
+  { root, sharedDirs = [] }: AppFolder,
+  from: string,
+  name: string,
+): FoundFile | undefined {
+  const written = resolveName(from, name);
+  return findInside([root, ...sharedDirs].find((folder) => isInside(folder, written)) ?? root, from, name);
+}
+
+export function resolveName(from: string, name: string): string {
+  return resolve(from, name.replaceAll("\\", "/"));
 }
 
 export function find(path: string, name: string): FoundFile | undefined {
@@ -76,10 +91,10 @@ export function unreadable(name: string, error: unknown): Error {
 }
 
 /** The same folder with every link followed, or nothing if there is none. */
-export function withoutLinks({ root, dir }: AppFolder): AppFolder | undefined {
+export function withoutLinks({ root, dir, ...rest }: AppFolder): AppFolder | undefined {
   const realRoot = find(root, root)?.path;
   const found = realRoot ? findInside(realRoot, realRoot, relativeName(root, dir)) : undefined;
-  return realRoot && found?.stats.isDirectory() ? { root: realRoot, dir: found.path } : undefined;
+  return realRoot && found?.stats.isDirectory() ? { ...rest, root: realRoot, dir: found.path } : undefined;
 }
 
 export function readBytes(path: string, name: string): Buffer {
@@ -144,7 +159,7 @@ export function readJsonObject(root: string, from: string, name: string): Record
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new SourceProblem(`${quote(name)} is not valid JSON: ${messageOf(error)}`);
+    throw new SourceProblem(`${quote(name)} is not valid JSON: ${syntaxErrorIn(text) ?? messageOf(error)}`);
   }
   if (!isRecord(value)) throw new SourceProblem(`${quote(name)} must hold a JSON object`);
   return value;

@@ -1,9 +1,9 @@
 // An app's icons, from the files or `data:` URIs that its manifest names.
 import { lstatSync } from "node:fs";
-import { extname, resolve } from "node:path";
+import { extname } from "node:path";
 import { quote } from "../core/errors.ts";
 import { fieldOf, isRecord } from "../core/json.ts";
-import { findInside, readBytes, SourceProblem } from "./files.ts";
+import { findInApp, readBytes, resolveName, SourceProblem } from "./files.ts";
 import { MAX_ICON_BYTES } from "./limits.ts";
 import type { AppFolder, AppIcons, AppManifest, Icon } from "./types.ts";
 
@@ -55,9 +55,9 @@ async function readIcon(ref: unknown, folder: AppFolder | undefined): Promise<Ic
   if (typeof ref !== "string") throw new SourceProblem(`it must be a path, but is ${quote(ref)}`);
   if (/^data:/i.test(ref)) return decodeIcon(ref);
   if (!folder || /^https?:/i.test(ref)) return undefined;
-  const file = findInside(folder.root, folder.dir, ref);
+  const file = findInApp(folder, folder.dir, ref);
   if (!file?.stats.isFile()) throw new SourceProblem(`there is no file ${quote(ref)}`);
-  if (lstatSync(resolve(folder.dir, ref.replaceAll("\\", "/"))).isSymbolicLink()) {
+  if (lstatSync(resolveName(folder.dir, ref)).isSymbolicLink()) {
     throw new SourceProblem(`${quote(ref)} is a link`);
   }
   const type = checkIcon(quote(ref), MEDIA_TYPES[extname(ref).toLowerCase()], file.stats.size);

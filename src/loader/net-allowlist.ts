@@ -1,4 +1,5 @@
 import { fieldOf } from "../core/json.ts";
+import { healthCredential } from "./format/w6w-types.ts";
 import type { AppDescription, HealthCheck } from "./types.ts";
 
 const OAUTH_URL_FIELDS = ["authorizationUrl", "tokenUrl", "refreshUrl", "revokeUrl"];
@@ -11,12 +12,11 @@ export function appAllowlist({ manifest, auth }: AppDescription): readonly strin
 
 /** A check that carries the credential gets no host beyond the app's, so it cannot send it elsewhere. */
 export function checkAllowlist(check: HealthCheck, appHosts: readonly string[]): readonly string[] {
-  const credential = check.credential ?? (check.kind === "service" ? "none" : "signed");
-  if (credential === "signed") return appHosts;
+  if (healthCredential(check) === "signed") return appHosts;
   return distinct([...appHosts, ...declaredHosts(check.network), ...hostOf(fieldOf(check.feed, "url"))]);
 }
 
-function declaredHosts(network: unknown): string[] {
+export function declaredHosts(network: unknown): string[] {
   const hosts = fieldOf(network, "allow");
   return Array.isArray(hosts) ? hosts.filter((host) => typeof host === "string") : [];
 }

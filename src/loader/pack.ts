@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { quote } from "../core/errors.ts";
-import { withoutNulls } from "../core/json.ts";
-import { parse } from "../core/parse.ts";
+import { isRecord, withoutNulls } from "../core/json.ts";
+import { problemsIn } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import { find, readJsonObject, SourceProblem } from "./files.ts";
+import { addFindings } from "./findings.ts";
 import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
 import type { SourceFolder } from "./types.ts";
@@ -37,15 +38,25 @@ const PACK = is.someFields({
   displayName: is.nullish(is.text),
   description: is.nullish(is.text),
   version: is.nullish(is.text),
-  apps: is.listOf(
-    is.someFields({
-      path: is.nonEmptyText,
-      id: is.nullish(is.text),
-      version: is.nullish(is.text),
-      optional: is.nullish(is.flag),
-    }),
-  ),
+  apps: is.anyList,
 } satisfies is.FieldsOf<Pack>);
+
+const ENTRY = is.someFields({
+  path: is.nonEmptyText,
+  id: is.nullish(is.text),
+  version: is.nullish(is.text),
+  optional: is.nullish(is.flag),
+} satisfies is.FieldsOf<PackEntry>);
+
+function* packProblems(pack: Record<string, unknown>): Iterable<string> {
+  yield* problemsIn(PACK, pack, "it");
+  for (const [index, entry] of Array.isArray(pack.apps) ? pack.apps.entries() : []) {
+    const name = `apps[${index}]`;
+    yield* problemsIn(ENTRY, entry, name).map((problem) =>
+      isRecord(entry) ? `${name}.${problem}` : problem,
+    );
+  }
+}
 
 export function holdsPack({ dir }: SourceFolder): boolean {
   try {
@@ -59,7 +70,9 @@ export function holdsPack({ dir }: SourceFolder): boolean {
 export async function readPack(source: SourceFolder): Promise<Pack> {
   try {
     const pack = readJsonObject(source.root, source.dir, PACK_FILE);
-    parse(PACK, pack, "it", (problem) => new SourceProblem(`in "${PACK_FILE}", ${problem}`));
+    const problems: string[] = [];
+    addFindings(problems, packProblems(pack));
+    if (problems.length > 0) throw new SourceProblem(`in "${PACK_FILE}", ${problems.join("; ")}`);
     return { ...withoutNulls(pack), apps: (pack.apps as object[]).map(withoutNulls) } as unknown as Pack;
   } catch (error) {
     throw error instanceof SourceProblem

@@ -23,7 +23,9 @@ export async function openSource(
   signal?: AbortSignal,
 ): Promise<Source> {
   const written = parseRef(ref);
-  const parsed = descend({ ...written, subPath: "" }, written.subPath);
+  // "folder#." keeps an app to that folder, where "folder" lets it include folders beside its own.
+  const top = written.scheme === "file" && written.subPath === "." ? "." : "";
+  const parsed = descend({ ...written, subPath: top }, written.subPath);
   if (parsed.scheme !== "file") return openRemote(parsed, access.tokens, options, signal);
   checkLocalAccess(ref, access.local);
   return openLocal({ ...parsed, path: resolve(parsed.path) });

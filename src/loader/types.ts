@@ -1,38 +1,13 @@
-export type Maturity = "alpha" | "beta" | "stable" | "deprecated";
-export type Visibility = "private" | "unlisted" | "public";
+import type {
+  Action,
+  AppManifest,
+  Auth,
+  HealthCheck,
+  InterfaceDeclaration,
+  Trigger,
+} from "./format/types.ts";
 
-export interface Classification {
-  maturity?: Maturity;
-  visibility?: Visibility;
-  successor?: string;
-}
-
-/** The fields that the registry relies on. Any other field is kept as it comes. */
-export interface AppManifest {
-  id: string;
-  name: string;
-  displayName: string;
-  version: string;
-  description?: string;
-  categories?: readonly string[];
-  classification?: Classification;
-  [field: string]: unknown;
-}
-
-interface Keyed {
-  key: string;
-  [field: string]: unknown;
-}
-
-export interface Action extends Keyed {}
-export interface Auth extends Keyed {}
-export interface Trigger extends Keyed {}
-export interface HealthCheck extends Keyed {}
-
-export interface InterfaceDeclaration {
-  interfaceId: string;
-  [field: string]: unknown;
-}
+export type * from "./format/types.ts";
 
 /** What an app says about itself, as plain JSON. The digest covers the first three fields. */
 export interface AppDescription {
@@ -96,6 +71,10 @@ export interface AppIcons {
 export interface AppFolder {
   root: string;
   dir: string;
+  /** Whether `w6w.build.include` may name folders beside `dir` that are outside `root`. */
+  mayIncludeSiblings?: boolean;
+  /** The folders that it did name. */
+  sharedDirs?: readonly string[];
 }
 
 export interface SourceFolder extends AppFolder {

@@ -21,7 +21,7 @@ export function appVersion(
   fields: Partial<AppManifest> = {},
   description: Partial<AppDescription> = {},
 ): AppVersion {
-  const described = {
+  const described: AppDescription = {
     manifest: {
       manifestVersion: "1",
       id,

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
-import { loadFolder } from "../../src/loader/load-folder.ts";
+import { loadFolder, refuseIfAny } from "../../src/loader/load-folder.ts";
 
 /** A temporary folder that holds `files` until the test ends. An object is saved as JSON. */
 export function folderWith(files) {
@@ -55,8 +55,15 @@ export function refusal(code, text) {
   return { name: "RegistryError", code, message: expect.stringContaining(text) };
 }
 
+/** Refuses only what cannot be loaded at all. */
+export async function loadWhole(folder) {
+  const loaded = await loadFolder(folder);
+  refuseIfAny(folder, loaded.findings.fatal);
+  return loaded;
+}
+
 /** Loads the app that `files` make up, or the one in their folder `subPath`. */
 export function load(files, subPath = "") {
   const root = folderWith(files);
-  return loadFolder({ root, dir: join(root, subPath) });
+  return loadWhole({ root, dir: join(root, subPath) });
 }

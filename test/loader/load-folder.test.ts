@@ -4,16 +4,15 @@ import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { loadFolder } from "../../src/loader/load-folder.ts";
 import { describeApp } from "../../src/loader/loaded-app.ts";
-import { appFiles, folderWith, load, packageJson, refusal, under } from "./folders.ts";
+import { appFiles, folderWith, load, loadWhole, packageJson, refusal, under } from "./folders.ts";
 
 const root = resolve("examples/apps");
 const manifestOf = async (pkg, others = {}) =>
   (await load(appFiles(undefined, { "package.json": pkg, ...others }))).app.manifest;
 
 test("an action and a health check run from a loaded bundle", async () => {
-  const { app } = await loadFolder({ root, dir: join(root, "weather") });
+  const { app } = await loadWhole({ root, dir: join(root, "weather") });
   const { default: module } = await import(`data:text/javascript;base64,${btoa(app.code.code)}`);
   const echo = { fetch: async (url) => Response.json({ url }) };
   expect(await module.actions[0].execute({ city: "São Paulo" }, echo)).toEqual({
@@ -136,7 +135,7 @@ describe("the description", () => {
   });
 
   test.each([
-    ["export const app = {};", "the default export must be an object"],
+    ["export const other = {};", "the default export must be an object"],
     ["export default { actions: {} };", '"actions" must be an array'],
     ["export default { auth: [null] };", "auth[0] must be an object"],
     ["export default { actions: [{ title: 'x' }] };", 'actions[0] has no "key"'],
@@ -201,7 +200,7 @@ describe("an app stays inside its source", () => {
     });
     for (const [name, target] of Object.entries(links))
       symlinkSync(join(outer, target), join(outer, "source/app", name));
-    return loadFolder({ root: join(outer, "source"), dir: join(outer, "source/app") });
+    return loadWhole({ root: join(outer, "source"), dir: join(outer, "source/app") });
   }
 
   test("it may import from the rest of the source, through a link too", async () => {
@@ -264,7 +263,7 @@ describe("an app stays inside its source", () => {
   test("a named pipe is never opened", async () => {
     const dir = folderWith(appFiles("import './pipe.ts';"));
     execFileSync("mkfifo", [join(dir, "pipe.ts")]);
-    await expect(loadFolder({ root: dir, dir })).rejects.toMatchObject(refusal("invalid_app", "no file"));
+    await expect(loadWhole({ root: dir, dir })).rejects.toMatchObject(refusal("invalid_app", "no file"));
   });
 
   test("a tsconfig.json or package.json above it changes nothing", async () => {
@@ -276,7 +275,7 @@ describe("an app stays inside its source", () => {
       "package.json": "{ not JSON",
       ...under("app", files),
     });
-    const loaded = await loadFolder({ root: join(outer, "app"), dir: join(outer, "app") });
+    const loaded = await loadWhole({ root: join(outer, "app"), dir: join(outer, "app") });
     expect([...loaded.app.actions.keys()]).toEqual(["key,unset"]);
     expect(loaded).toEqual(await load(files));
   });

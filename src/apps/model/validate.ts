@@ -1,6 +1,6 @@
 import { quote, type Refuse, RegistryError, refuseAs } from "../../core/errors.ts";
 import { copyJson, fieldOf, isRecord } from "../../core/json.ts";
-import { parse } from "../../core/parse.ts";
+import { parse, problemsIn } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import { MAX_BUNDLE_BYTES, MAX_DESCRIPTION_BYTES, MIB } from "../../loader/limits.ts";
 import type { StoredCode } from "../../loader/types.ts";
@@ -9,27 +9,30 @@ import { APP_ID, CLASSIFICATION_FIELDS, NAME } from "./arguments.ts";
 import { MAX_LABELS, MAX_SOURCE_REF_LENGTH, MAX_TITLE_LENGTH } from "./limits.ts";
 import { isVersion } from "./semver.ts";
 
+const SEMVER = is.such(NAME, 'strict SemVer, such as "1.2.0"', isVersion);
+const ACTION_KEY = /^[\w.:-]+$/;
+const INTERFACES = is.optional(is.listOf(is.someFields({ interfaceId: is.text })));
+const SHOWN_FIELDS = {
+  name: is.nonEmptyText,
+  displayName: is.nonEmptyText,
+  description: is.nullish(is.text),
+  categories: is.nullish(is.listOf(is.text)),
+  classification: is.nullish(is.someFields(CLASSIFICATION_FIELDS)),
+};
+
 /** What the registry relies on. The rest of a version is stored as it comes. */
 const VERSION = is.unless(
   is.someFields({
     id: APP_ID,
-    version: is.such(NAME, 'strict SemVer, such as "1.2.0"', isVersion),
+    version: SEMVER,
     digest: is.such(is.text, "a hex sha-256", (digest) => /^[ -~]{1,255}$/.test(digest)),
     sourceRef: is.text,
     registeredAt: is.text,
     origin: is.someFields({}),
-    manifest: is.someFields({
-      id: is.text,
-      version: is.text,
-      name: is.nonEmptyText,
-      displayName: is.nonEmptyText,
-      description: is.nullish(is.text),
-      categories: is.nullish(is.listOf(is.text)),
-      classification: is.nullish(is.someFields(CLASSIFICATION_FIELDS)),
-    }),
+    manifest: is.someFields({ id: is.text, version: is.text, ...SHOWN_FIELDS }),
     auth: is.anyList,
     actions: is.anyList,
-    interfaces: is.optional(is.listOf(is.someFields({ interfaceId: is.text }))),
+    interfaces: INTERFACES,
   }),
   ({ id, version, manifest, actions }) => {
     if (manifest.id !== id || manifest.version !== version) {
@@ -40,7 +43,7 @@ const VERSION = is.unless(
     const keys = new Set<string>();
     for (const action of actions) {
       const key = fieldOf(action, "key");
-      if (typeof key !== "string" || !/^[\w.:-]+$/.test(key)) {
+      if (typeof key !== "string" || !ACTION_KEY.test(key)) {
         return `needs letters, digits and "-_.:" as actions[${keys.size}].key, not ${quote(key)}`;
       }
       if (keys.size === keys.add(key).size) return `has two actions with the key ${quote(key)}`;
@@ -68,6 +71,22 @@ function refusalOf(version: unknown): Refuse {
 export function checkVersion(version: unknown): asserts version is AppVersion {
   parse(VERSION, version, "it", refusalOf(version));
   checkOrigin((version as AppVersion).origin);
+}
+
+/** All that `checkVersion` would refuse in what an author wrote. A missing field is the loader's to report. */
+export function problemsOf({ manifest, actions, interfaces }: AppVersion): string[] {
+  const written = Object.entries({ id: APP_ID, version: SEMVER, ...SHOWN_FIELDS }).filter(
+    ([field]) => field in manifest,
+  );
+  const oddKeys = actions.map(({ key }) => key).filter((key) => !ACTION_KEY.test(key));
+  return [
+    ...problemsIn(
+      is.someFields({ ...Object.fromEntries(written), interfaces: INTERFACES }),
+      { ...manifest, interfaces },
+      "it",
+    ),
+    ...oddKeys.map((key) => `action ${quote(key)}: its key must be made of letters, digits and "-_.:"`),
+  ];
 }
 
 /** What every replica holds of a version, whether or not it is ever read there, must stay small. */

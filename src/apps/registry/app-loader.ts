@@ -81,7 +81,7 @@ export class AppLoader {
     const { id, version, sourceRef, sourceVersion = version } = registered;
     const owner = (await this.#parts.store.getLatest(id, { unscoped: true }))?.owner;
     if (!owner) throw new Removed();
-    const { app, version: found } = await this.#parts.importer.import(sourceRef, owner);
+    const { app, version: found } = await this.#parts.importer.reimport(sourceRef, owner);
     const remedy = "Its source has changed since it was registered. Refresh the app, or restore the source.";
     checkSameApp(found, { id, version: found.version === version ? version : sourceVersion }, remedy);
     if (!sameContent(registered, found)) {

@@ -4,9 +4,12 @@ import { parse } from "../../core/parse.ts";
 import { nonEmptyText } from "../../core/schema.ts";
 import { unlessAborted } from "../../loader/abort.ts";
 import { SourceProblem, withoutLinks } from "../../loader/files.ts";
+import { addFindings, noFindings } from "../../loader/findings.ts";
+import { formatErrors } from "../../loader/format/refusals.ts";
+import { formatWarnings } from "../../loader/format/warnings.ts";
 import { asHostTrouble } from "../../loader/host-trouble.ts";
 import { readIcons } from "../../loader/icons.ts";
-import { loadFolder } from "../../loader/load-folder.ts";
+import { type LoadedFolder, loadFolder, refuseIfAny } from "../../loader/load-folder.ts";
 import { describeApp, storedCodeOf } from "../../loader/loaded-app.ts";
 import type { SourceOptions } from "../../loader/sources/options.ts";
 import { isLocalRef } from "../../loader/sources/ref.ts";
@@ -41,6 +44,9 @@ export interface Imported {
   warnings?: string[];
 }
 
+/** An app as far as it could be read, with all that is wrong with it. Its version is not checked. */
+interface Inspected extends Imported, Pick<LoadedFolder, "findings" | "sharedDirs"> {}
+
 /** Takes a source reference to a version: resolve, load, describe, digest. The host's hooks replace single steps. */
 export class Importer {
   readonly #hooks: RegistryHooks;
@@ -54,6 +60,16 @@ export class Importer {
 
   import(ref: string, owner: OwnerScope | undefined, signal?: AbortSignal): Promise<Imported> {
     return this.withSource(ref, { owner, signal }, (source) => this.importFolder(source, { owner, signal }));
+  }
+
+  /** For a version that is already stored, and may be older than the rules of registration. */
+  reimport(ref: string, owner: OwnerScope): Promise<Imported> {
+    return this.withSource(ref, { owner }, async (source) => {
+      const { app, version, code, findings } = await this.#read(source, { owner });
+      refuseIfAny(source, findings.fatal);
+      checkVersion(version);
+      return { app, version, code };
+    });
   }
 
   /** Whether the folder for `ref` is a download, which is removed as soon as it has been read. */
@@ -87,20 +103,38 @@ export class Importer {
   }
 
   /** The host's hooks cannot be stopped, so an abort does not wait for them. */
-  importFolder(source: SourceFolder, opts: ImportOpts): Promise<Imported> {
-    return unlessAborted(opts.signal, () => this.#importFolder(source, opts));
+  async importFolder(source: SourceFolder, opts: ImportOpts): Promise<Imported> {
+    const { app, version, code, icons, findings } = await unlessAborted(opts.signal, () =>
+      this.inspect(source, opts),
+    );
+    refuseIfAny(source, [...findings.fatal, ...findings.errors]);
+    checkVersion(version);
+    return { app, version, code, icons, warnings: findings.warnings };
   }
 
-  async #importFolder(source: SourceFolder, opts: ImportOpts): Promise<Imported> {
+  async inspect(source: SourceFolder, opts: ImportOpts): Promise<Inspected> {
+    const read = await this.#read(source, opts);
+    const { app, version, findings, sharedDirs } = read;
+    const { icons, warnings } = await readIcons(version.manifest, onDisk({ ...source, sharedDirs }));
+    // The format binds the author, and not the host's `transformManifest`.
+    const declared = { ...version, manifest: app.manifest };
+    addFindings(findings.errors, formatErrors(declared, app));
+    addFindings(findings.warnings, warnings);
+    addFindings(findings.warnings, formatWarnings(declared));
+    return { ...read, icons };
+  }
+
+  async #read(source: SourceFolder, opts: ImportOpts): Promise<Inspected> {
     const { transformManifest, now = () => new Date() } = this.#hooks;
-    const { app, sourceDigest } = await this.#load(source, opts);
+    const { app, sourceDigest, findings, sharedDirs } = await this.#load(source, opts);
     opts.signal?.throwIfAborted();
     const what = `The app from ${quote(source.ref)}`;
     const described = await naming("invalid_app", `${what} cannot be described`, async () => {
       const description = describeApp(app);
-      if (!transformManifest) return description;
+      if (!transformManifest || findings.fatal.length > 0) return description;
       const manifest = structuredClone(description.manifest);
-      return { ...description, manifest: await transformManifest({ loadedApp: app, manifest }) };
+      const loadedApp = { dir: source.dir, ...app };
+      return { ...description, manifest: await transformManifest({ loadedApp, manifest }) };
     });
     const description = copyAppData(what, described);
     const { id, version: number, signature, attestations }: Partial<AppManifest> = description.manifest ?? {};
@@ -117,8 +151,7 @@ export class Importer {
       signature,
       attestations,
     };
-    checkVersion(version);
-    return { app, version, code, ...(await readIcons(version.manifest, onDisk(source))) };
+    return { app, version: version as AppVersion, code, findings, sharedDirs };
   }
 
   async #resolveByHook(ref: string, mayUseDisk: boolean): Promise<Source> {
@@ -134,19 +167,26 @@ export class Importer {
     return { ref, root, dir: root, close: async () => {} };
   }
 
-  async #load(
-    source: SourceFolder,
-    { owner, signal }: ImportOpts,
-  ): Promise<{ app: LoadedApp; sourceDigest?: string }> {
+  async #load(source: SourceFolder, { owner, signal }: ImportOpts): Promise<LoadedFolder> {
     const { loadAppFn } = this.#hooks;
-    const failure = `${quote(source.ref)} cannot be loaded`;
-    if (loadAppFn) return { app: await naming("invalid_app", failure, () => loadAppFn(source.dir)) };
-    return loadFolder(source, { tenant: owner?.tenant, signal });
+    if (!loadAppFn) {
+      // What comes before a "#" is the whole source, and so is a download.
+      const mayIncludeSiblings = isLocalRef(source.ref) && !source.ref.includes("#");
+      return loadFolder({ ...source, mayIncludeSiblings }, { tenant: owner?.tenant, signal });
+    }
+    return naming("invalid_app", `${quote(source.ref)} cannot be loaded`, async () => {
+      const app = await loadAppFn(source.dir);
+      return {
+        app,
+        findings: noFindings(),
+        sharedDirs: app?.code?.kind === "dir" ? app.code.sharedDirs : [],
+      };
+    });
   }
 }
 
 /** What a host gives its own `loadAppFn` need not be a folder, nor even a possible path. */
-function onDisk(source: SourceFolder): AppFolder | undefined {
+function onDisk(source: AppFolder): AppFolder | undefined {
   try {
     return withoutLinks(source);
   } catch (error) {

@@ -14,7 +14,7 @@ export interface Parts {
 
 type StoreOpts = RegisterOpts & Pick<PutVersionInput, "onlyIfRegistered">;
 
-export async function storeVersion({ store }: Parts, { version, code }: Imported, opts: StoreOpts) {
+export async function storeVersion({ store }: Parts, { version, code, warnings }: Imported, opts: StoreOpts) {
   const { owner, policy, promote: promoteToLatestIfHigher = true, onlyIfRegistered } = opts;
   opts.signal?.throwIfAborted();
   if (policy && ownerKey(owner) === GLOBAL_KEY && !permits(policyOf(policy), version.id)) {
@@ -23,5 +23,6 @@ export async function storeVersion({ store }: Parts, { version, code }: Imported
   // Not in the importer, which also reloads versions that were stored before the limits.
   checkSizes(version);
   const result = await store.putVersion({ version, code, owner, onlyIfRegistered, promoteToLatestIfHigher });
-  return { ...result, codeChanged: !result.registered && !sameBehaviour(result.version, version) };
+  const codeChanged = !result.registered && !sameBehaviour(result.version, version);
+  return { ...result, codeChanged, ...(warnings?.length ? { warnings } : {}) };
 }

@@ -20,6 +20,10 @@ export async function register(
       }),
     ),
   );
+  noteWarnings(
+    options,
+    "pack" in result ? result.results.flatMap((entry) => (entry.ok ? entry.result : [])) : [result],
+  );
   if (!("pack" in result)) return report(options, result, () => [outcomeOf(result)]);
 
   const failures = result.results.filter((entry) => !entry.ok);
@@ -37,15 +41,24 @@ export async function refresh(
   const result = await readingSource(() =>
     withRegistry(options, (registry, scope) => registry.refresh(id, { ...scope, versionBump: options.bump })),
   );
+  noteWarnings(options, [result]);
   const reason = result.bumped ? ` Its source changed but still says ${result.sourceVersion}.` : "";
   await report(options, result, () => [outcomeOf(result) + reason]);
 }
 
-async function readingSource<Result>(work: (progress: ProgressLine) => Promise<Result>): Promise<Result> {
+export async function readingSource<Result>(
+  work: (progress: ProgressLine) => Promise<Result>,
+): Promise<Result> {
   exitOnSignal();
   removeDownloadsOnExit();
   const progress = new ProgressLine("Reading the source…");
   return work(progress).finally(progress.clear);
+}
+
+function noteWarnings({ json }: CommonOptions, results: RegisterResult[]): void {
+  for (const { version, warnings = [] } of json ? [] : results) {
+    for (const warning of warnings) note(`Warning: ${version.id}: ${warning}.`);
+  }
 }
 
 function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }: RegisterResult): string {

@@ -4,7 +4,7 @@ import { findInside, SourceProblem } from "../files.ts";
 import type { SourceFolder } from "../types.ts";
 import { formatRef, type SourceRef } from "./ref.ts";
 
-/** Goes down a relative path from a ref's folder. The sub-path comes out in its one canonical spelling. */
+/** Goes down a relative path from a ref's folder. The sub-path comes out in its one canonical spelling, and "#." stays. */
 export function descend<Ref extends SourceRef>(ref: Ref, path: string): Ref {
   const written = path.replaceAll("\\", "/");
   const normal = posix.normalize(written);
@@ -12,7 +12,7 @@ export function descend<Ref extends SourceRef>(ref: Ref, path: string): Ref {
     throw invalidQuery(`The path ${quote(path)} leaves the source ${quote(formatRef(ref))}`);
   }
   const subPath = posix.join(ref.subPath, normal).replace(/\/$/, "");
-  return { ...ref, subPath: subPath === "." ? "" : subPath };
+  return { ...ref, subPath: subPath === "." && ref.subPath !== "." ? "" : subPath };
 }
 
 /** Finds a ref's folder, at `path` from the folder `from` in `root`. Neither of those holds a link. */

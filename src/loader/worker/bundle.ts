@@ -8,8 +8,10 @@ import type { AppFolder } from "../types.ts";
 import { callBundler, stopBundler } from "./bundler-process.ts";
 import { COMPUTED_IMPORT, Modules, NAMESPACE } from "./modules.ts";
 
-interface BundleInput extends AppFolder {
+export interface BundleInput extends AppFolder {
   entry: string;
+  /** The entry exports the app as `app`, which is to become the default export. */
+  exportsApp?: boolean;
   signal: AbortSignal;
 }
 
@@ -37,7 +39,7 @@ const OPTIONS = {
 } satisfies BuildOptions;
 
 async function runBundler(input: BundleInput, sourcemap: false | "external") {
-  const modules = new Modules(input, input.entry);
+  const modules = new Modules(input, input.entry, input.exportsApp === true);
   const plugins = [modules.plugin(sourcemap !== false, input.signal)];
   try {
     const building = () => callBundler({ ...OPTIONS, plugins, sourcemap });
@@ -59,9 +61,12 @@ const ABOUT_COMPUTED_IMPORT = /^(Could not resolve|The glob pattern|This .* will
 function buildProblem(errors: Message[]): Error {
   const trouble = errors.find(({ detail }) => detail && !(detail instanceof SourceProblem));
   if (trouble) return trouble.detail;
-  const first = errors.find(({ location, detail }) => detail || location?.file.startsWith(`${NAMESPACE}:`));
-  if (!first) return new SourceProblem("its modules cannot be bundled");
-  const { location, text, detail } = first;
+  const own = errors.filter(({ location, detail }) => detail || location?.file.startsWith(`${NAMESPACE}:`));
+  if (own.length === 0) return new SourceProblem("its modules cannot be bundled");
+  return new AggregateError(own.map(problemOf));
+}
+
+function problemOf({ location, text, detail }: Message): SourceProblem {
   const place = location ? `${placeName(location.file, location.line)}: ` : "";
   const problem = ABOUT_COMPUTED_IMPORT.test(text) ? COMPUTED_IMPORT : text.replaceAll(`"${NAMESPACE}:`, '"');
   return new SourceProblem(place + problem, detail?.overLimit);
@@ -71,7 +76,7 @@ function placeName(file: string, line: number): string {
   return `${file.replace(`${NAMESPACE}:`, "")}:${line}`;
 }
 
-/** One ES module with no imports, and a digest of what went into it. */
+/** One ES module with no imports, and a digest of what went into it. Several problems come as an `AggregateError`. */
 export async function bundleApp(input: BundleInput): Promise<{ bundle: string; sourceDigest: string }> {
   const { output, modules } = await runBundler(input, false);
   if (output.contents.length > MAX_BUNDLE_BYTES) {

@@ -1,53 +1,103 @@
 // The w6w rules that turn an entry module's default export into an app.
 import { quote } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { SourceProblem } from "../files.ts";
-import type { AppCode, AppManifest, Auth, HealthCheck, InterfaceDeclaration, LoadedApp } from "../types.ts";
+import { addFindings, type Findings } from "../findings.ts";
+import { AUTH_HOOK_KINDS, isProtocolTrigger, TRIGGER_HOOK_KINDS } from "../format/w6w-types.ts";
+import type {
+  AppCode,
+  AppManifest,
+  Auth,
+  HealthCheck,
+  InterfaceDeclaration,
+  LoadedApp,
+  Trigger,
+} from "../types.ts";
 
 /** The lists of a default export, and the keys of their items that hold code. */
 export const HOOK_NAMES = {
   actions: ["execute", "resolveFields"],
-  auth: ["preflight", "exchange", "test", "afterConnect", "sign", "handshake", "refresh", "revoke"],
-  triggers: ["onSubscribe", "onUnsubscribe", "handleIngest", "poll", "parseOutput", "resolveFields"],
+  auth: AUTH_HOOK_KINDS,
+  triggers: TRIGGER_HOOK_KINDS,
   healthChecks: ["check"],
   interfaces: [],
 };
 
-/** An item as it leaves the sandbox: its JSON without hook keys, and the hooks that were functions. */
-interface Declared<Fields = Record<string, unknown>> {
+export type ListName = keyof typeof HOOK_NAMES;
+
+/** An item's JSON without hook keys, and the hooks that were functions. */
+interface WithHooks<Fields = Record<string, unknown>> {
   fields: Fields;
   hooks: string[];
 }
 
-export type Exported = Record<keyof typeof HOOK_NAMES, Declared[]>;
+/** An item as it leaves the sandbox. */
+export interface Declared extends WithHooks {
+  /** Hooks that were set to something else. */
+  nonFunctions: string[];
+  /** Functions under a name that is no hook's. */
+  otherFunctions: string[];
+}
 
-type WithKey = Declared<{ key: string; [field: string]: unknown }>;
+export interface Exported {
+  /** `null` stands for a list that is no array, and for an item that is no object. */
+  lists: Partial<Record<ListName, (Declared | null)[] | null>>;
+  otherKeys: string[];
+  /** Whether this is the export `app`, as there is no default one. */
+  isNamed: boolean;
+}
 
-/** The app as far as it is stored. Its allowlists are derived from that, by `assembleApp`. */
-export function defineApp(manifest: AppManifest, exported: Exported, code: AppCode): LoadedApp {
-  const actions = new Map(requireKeys(exported.actions, "actions").map(defineAction));
-  const auths = exported.auth.map(({ fields, hooks }) => ({ auth: fields as Auth, hooks: new Set(hooks) }));
-  const checks = [
-    ...exported.healthChecks,
+export const NO_EXPORTS: Exported = { lists: {}, otherKeys: [], isNamed: false };
+
+type WithKey = WithHooks<{ key: string; [field: string]: unknown }>;
+type Complain = (problem: string) => void;
+
+/** The app as far as it is stored, less what is fatal. Its allowlists are derived from that, by `assembleApp`. */
+export function defineApp(
+  manifest: AppManifest,
+  { lists }: Exported,
+  code: AppCode,
+  { fatal }: Findings,
+): LoadedApp {
+  const complain: Complain = (problem) => addFindings(fatal, [problem]);
+  const itemsOf = (list: ListName, needKeys = true) => usableItems(lists[list], list, needKeys, complain);
+  const actions = new Map(itemsOf("actions").map(defineAction));
+  const auths = itemsOf("auth", false).map(({ fields, hooks }) => ({
+    auth: fields as Auth,
+    hooks: new Set(hooks),
+  }));
+  const derivedChecks = [
     ...[...actions.values()].flatMap(({ definition }) => actionCheck(definition)),
     ...auths.filter(({ hooks }) => hooks.has("test")).map(({ auth }) => credentialCheck(auth)),
+  ];
+  const checks = [
+    ...itemsOf("healthChecks"),
+    ...usableItems(derivedChecks, "healthCheck tags", true, complain),
   ];
   return {
     code,
     manifest,
     actions,
     auths,
-    triggers: new Map(requireKeys(exported.triggers, "triggers").map(defineTrigger)),
-    healthChecks: defineChecks(requireKeys(checks, "healthChecks")),
-    interfaces: exported.interfaces.map(({ fields }) => fields as InterfaceDeclaration),
+    triggers: new Map(itemsOf("triggers").map((trigger) => defineTrigger(trigger, complain))),
+    healthChecks: defineChecks(checks, complain),
+    interfaces: itemsOf("interfaces", false).map(({ fields }) => fields as unknown as InterfaceDeclaration),
     netAllowlist: [],
   };
 }
 
-function requireKeys(items: Declared[], list: string): WithKey[] {
-  const index = items.findIndex(({ fields: { key } }) => typeof key !== "string" || key === "");
-  if (index >= 0) throw new SourceProblem(`${list}[${index}] has no "key"`);
-  return items as WithKey[];
+function usableItems(
+  items: (WithHooks | null)[] | null | undefined,
+  list: string,
+  needKeys: boolean,
+  complain: Complain,
+): WithKey[] {
+  if (items === null) complain(`"${list}" must be an array`);
+  return (items ?? []).filter((item, index): item is WithKey => {
+    const key = item?.fields.key;
+    if (item && (!needKeys || (typeof key === "string" && key !== ""))) return true;
+    complain(`${list}[${index}] ${item ? 'has no "key"' : "must be an object"}`);
+    return false;
+  });
 }
 
 function defineAction({ fields, hooks }: WithKey) {
@@ -55,26 +105,26 @@ function defineAction({ fields, hooks }: WithKey) {
   return [fields.key, { definition }] as const;
 }
 
-function defineTrigger({ fields, hooks: names }: WithKey) {
+function defineTrigger({ fields, hooks: names }: WithKey, complain: Complain) {
   const hooks = new Set(names);
   if (hooks.has("onSubscribe") && !hooks.has("onUnsubscribe")) {
-    throw new SourceProblem(`trigger ${quote(fields.key)} has "onSubscribe" without "onUnsubscribe"`);
+    complain(`trigger ${quote(fields.key)} has "onSubscribe" without "onUnsubscribe"`);
   }
   if (hooks.has("onSubscribe") && hooks.has("poll")) {
-    throw new SourceProblem(`trigger ${quote(fields.key)} has both "onSubscribe" and "poll"`);
+    complain(`trigger ${quote(fields.key)} has both "onSubscribe" and "poll"`);
   }
-  let type = hooks.has("poll") ? "poll" : "webhook";
-  if (fields.delivery === "w6w-protocol" || fields.type === "protocol") type = "protocol";
+  let type: Trigger["type"] = hooks.has("poll") ? "poll" : "webhook";
+  if (isProtocolTrigger(fields)) type = "protocol";
   return [fields.key, { trigger: { ...fields, type }, hooks }] as const;
 }
 
-function actionCheck({ key, title, healthCheck: tag }: Record<string, unknown>): Declared[] {
+function actionCheck({ key, title, healthCheck: tag }: Record<string, unknown>): WithHooks[] {
   if (!isRecord(tag)) return [];
   const fields = { ...tag, kind: tag.kind ?? "dependency", key: tag.key ?? key, title: tag.title ?? title };
   return [{ fields, hooks: ["execute"] }];
 }
 
-function credentialCheck({ key, displayName }: Auth): Declared {
+function credentialCheck({ key, displayName }: Auth): WithHooks {
   const fields = {
     key: `auth:${key}`,
     title: `${displayName} credential`,
@@ -88,10 +138,10 @@ function credentialCheck({ key, displayName }: Auth): Declared {
   return { fields, hooks: ["test"] };
 }
 
-function defineChecks(declared: WithKey[]): LoadedApp["healthChecks"] {
+function defineChecks(declared: WithKey[], complain: Complain): LoadedApp["healthChecks"] {
   const checks = new Map<string, { check: HealthCheck; hasHook: boolean; netAllowlist: [] }>();
   for (const { fields: check, hooks } of declared) {
-    if (checks.has(check.key)) throw new SourceProblem(`two health checks have the key ${quote(check.key)}`);
+    if (checks.has(check.key)) complain(`two health checks have the key ${quote(check.key)}`);
     checks.set(check.key, { check, hasHook: hooks.length > 0, netAllowlist: [] });
   }
   return checks;

@@ -1,9 +1,12 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { quote } from "../../core/errors.ts";
-import { isRecord, withoutNulls } from "../../core/json.ts";
+import { fieldOf, isRecord, withoutNulls } from "../../core/json.ts";
 import { readJsonObject, relativeName, SourceProblem, unreadable } from "../files.ts";
+import { addFindings, type Findings } from "../findings.ts";
 import type { AppFolder, AppManifest } from "../types.ts";
+import { sharedFolders } from "./shared-folders.ts";
+import { guardMeantBy } from "./slips.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -29,34 +32,68 @@ const OPTIONAL_FIELDS = [
   "protocol",
 ];
 
-/** An app's manifest, and its entry module as `package.json` names it. */
-export function readPackage({ root, dir }: AppFolder): { manifest: AppManifest; entry: string } {
+/** The keys of `w6w` that say where the app's parts are. */
+const LAYOUT_FIELDS = ["entry", "manifest", "build"];
+
+/** An app's manifest, its entry module as `package.json` names it, and the folders that it shares. */
+export function readPackage(folder: AppFolder, findings: Findings) {
+  const { root, dir } = folder;
   const pkg = readJsonObject(root, dir, PACKAGE_FILE);
   const { w6w } = pkg;
   if (!isRecord(w6w)) throw packageProblem('has no "w6w" object');
   for (const field of DEPENDENCY_FIELDS) {
-    if (Object.keys(pkg[field] ?? {}).length > 0) throw packageProblem(`lists "${field}", ${NO_NPM}`);
+    if (Object.keys(pkg[field] ?? {}).length > 0)
+      findings.fatal.push(`"${PACKAGE_FILE}" lists "${field}", ${NO_NPM}`);
   }
-  refuseNodeModules(dir, dir, NODE_MODULES_DEPTH);
+  addFindings(findings.fatal, nodeModulesIn(dir, dir, NODE_MODULES_DEPTH));
 
   const entry = w6w.entry ?? pkg.main ?? "./index.ts";
   if (typeof entry !== "string") throw packageProblem('needs a path in "w6w.entry" or "main"');
   const file = w6w.manifest ?? undefined;
-  if (file === undefined) return { entry, manifest: manifestFromPackage(pkg, w6w) as AppManifest };
-  if (typeof file !== "string") throw packageProblem('needs a path in "w6w.manifest"');
-  const manifest = readJsonObject(root, dir, file);
-  if (typeof manifest.id !== "string") throw new SourceProblem(`${quote(file)} has no "id"`);
-  return { entry, manifest: manifest as AppManifest };
+  if (file !== undefined && typeof file !== "string") throw packageProblem('needs a path in "w6w.manifest"');
+  const manifest =
+    file === undefined ? manifestFromPackage(pkg, w6w, findings) : readJsonObject(root, dir, file);
+  if (file !== undefined && typeof manifest.id !== "string")
+    findings.fatal.push(`${quote(file)} has no "id"`);
+
+  // A manifest that is made from `w6w` has a key, if only with no value, for each field that it takes.
+  const taken = [...LAYOUT_FIELDS, ...(file === undefined ? Object.keys(manifest) : [])];
+  const unread = Object.keys(withoutNulls(w6w)).filter((key) => !taken.includes(key));
+  const home = quote(file ?? "w6w");
+  addFindings(findings.errors, misplacedGuards(Object.keys(pkg), `"${PACKAGE_FILE}"`, home));
+  addFindings(findings.errors, misplacedGuards(unread, '"w6w"', home));
+  addFindings(
+    findings.errors,
+    misplacedGuards(
+      Object.keys(manifest).filter((key) => !OPTIONAL_FIELDS.includes(key)),
+      home,
+      home,
+    ),
+  );
+  addFindings(
+    findings.warnings,
+    unread.filter((key) => !guardMeantBy(key)).map((key) => `${quote(key)} in "w6w" is not read`),
+  );
+
+  const sharedDirs = sharedFolders(fieldOf(w6w.build, "include") ?? [], folder, findings);
+  return { entry, sharedDirs, manifest: manifest as AppManifest };
 }
 
 function packageProblem(problem: string): SourceProblem {
   return new SourceProblem(`"${PACKAGE_FILE}" ${problem}`);
 }
 
-function manifestFromPackage(pkg: Fields, w6w: Fields): Fields {
+function* misplacedGuards(keys: string[], place: string, home: string): Iterable<string> {
+  for (const key of keys) {
+    const guard = guardMeantBy(key);
+    if (guard) yield `${quote(key)} in ${place} is not read. Write it as "${guard}" in ${home}`;
+  }
+}
+
+function manifestFromPackage(pkg: Fields, w6w: Fields, { fatal }: Findings): Fields {
   const required = (field: string, fallback?: unknown) => {
     const value = w6w[field] ?? fallback;
-    if (value === undefined || value === null) throw packageProblem(`has no "w6w.${field}"`);
+    if (value === undefined || value === null) fatal.push(`"${PACKAGE_FILE}" has no "w6w.${field}"`);
     return value;
   };
   const manifest = {
@@ -89,7 +126,7 @@ function urlOf(link: unknown): unknown {
   return isRecord(link) ? link.url : link;
 }
 
-function refuseNodeModules(appDir: string, dir: string, levels: number): void {
+function* nodeModulesIn(appDir: string, dir: string, levels: number): Iterable<string> {
   let entries: Dirent[];
   try {
     entries = readdirSync(dir, { withFileTypes: true });
@@ -98,8 +135,9 @@ function refuseNodeModules(appDir: string, dir: string, levels: number): void {
   }
   for (const entry of entries) {
     if (entry.name === "node_modules") {
-      throw new SourceProblem(`it holds ${quote(relativeName(appDir, join(dir, entry.name)))}, ${NO_NPM}`);
+      yield `it holds ${quote(relativeName(appDir, join(dir, entry.name)))}, ${NO_NPM}`;
+    } else if (levels > 1 && entry.isDirectory()) {
+      yield* nodeModulesIn(appDir, join(dir, entry.name), levels - 1);
     }
-    if (levels > 1 && entry.isDirectory()) refuseNodeModules(appDir, join(dir, entry.name), levels - 1);
   }
 }

@@ -5,13 +5,16 @@ import type { Loader, Plugin } from "esbuild";
 import { messageOf, quote } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import { Mutex } from "../../core/mutex.ts";
-import { type FoundFile, findInside, readText, relativeName, SourceProblem } from "../files.ts";
+import { type FoundFile, findInApp, readText, relativeName, SourceProblem } from "../files.ts";
 import { MAX_INPUT_BYTES, MIB } from "../limits.ts";
 import type { AppFolder } from "../types.ts";
 
 export const NAMESPACE = "app";
 const TYPES_PACKAGE = "@w6w/types";
-const TYPES_SOURCE = readFileSync(new URL("./w6w-types.js", import.meta.url), "utf8");
+const TYPES_SOURCE = readFileSync(new URL("../format/w6w-types.js", import.meta.url), "utf8");
+/** Stands before an entry that exports `app`. No file has this name, as it has no ending. */
+const WRAPPER = "default-export";
+const WRAPPER_SOURCE = 'export { app, app as default } from "entry";';
 const LOADERS: Record<string, Loader> = {
   ".ts": "ts",
   ".mts": "ts",
@@ -42,13 +45,15 @@ export class Modules {
   readonly #nameByImport = new Map<string, string>();
   readonly #folder: AppFolder;
   readonly #entry: string;
+  readonly #isWrapped: boolean;
   readonly #lookups = new Mutex();
   #sliceEndsAt = 0;
   #bytes = 0;
 
-  constructor(folder: AppFolder, entry: string) {
+  constructor(folder: AppFolder, entry: string, isWrapped: boolean) {
     this.#folder = folder;
     this.#entry = entry;
+    this.#isWrapped = isWrapped;
   }
 
   plugin(forSourceMap: boolean, signal: AbortSignal): Plugin {
@@ -57,7 +62,9 @@ export class Modules {
         try {
           await this.#pace();
           signal.throwIfAborted();
-          const name = kind === "entry-point" ? this.#add(".", this.#entry) : this.#import(importer, path);
+          if (kind === "entry-point" && this.#isWrapped) return { path: WRAPPER, namespace: NAMESPACE };
+          const isEntry = kind === "entry-point" || importer === WRAPPER;
+          const name = isEntry ? this.#add(".", this.#entry) : this.#import(importer, path);
           return { path: name, namespace: NAMESPACE };
         } catch (error) {
           // Returned, not thrown, so that esbuild reports the place of the import.
@@ -66,7 +73,7 @@ export class Modules {
       });
       bundler.onLoad({ filter: /^/ }, ({ path, namespace }) => {
         if (namespace !== NAMESPACE) return { errors: [{ text: COMPUTED_IMPORT }] };
-        const text = this.#texts.get(path) ?? TYPES_SOURCE;
+        const text = this.#texts.get(path) ?? (path === WRAPPER ? WRAPPER_SOURCE : TYPES_SOURCE);
         // When it makes a source map, esbuild opens any file that such a comment names.
         const contents = forSourceMap ? text.replaceAll("sourceMappingURL=", "sourceMappingURL ") : text;
         return { contents, loader: LOADERS[extname(path)] ?? "js", resolveDir: NOWHERE };
@@ -126,7 +133,7 @@ export class Modules {
   #find(from: string, specifier: string): FoundFile {
     const withEnding = [".ts", ".js", "/index.ts", "/index.js"].map((ending) => specifier + ending);
     for (const name of [specifier, specifier.replace(/\.js$/, ".ts"), ...withEnding]) {
-      const found = findInside(this.#folder.root, from, name);
+      const found = findInApp(this.#folder, from, name);
       if (found?.stats.isFile()) return found;
     }
     throw new SourceProblem(`there is no file ${quote(specifier)}`);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { digestDescription } from "../../apps/model/digest.ts";
+import type { AppDescription } from "../../loader/types.ts";
 import { needing } from "../case.ts";
 import { APP, appVersion, FRESH, listed, put } from "../fixtures.ts";
 
@@ -46,7 +47,7 @@ export const valueCases = [
     replica,
   }) => {
     const reserved = { signature: { alg: "none", value: "not checked" }, attestations: [{ any: ["shape"] }] };
-    const parts = {
+    const parts: Partial<AppDescription> = {
       auth: [{ key: "token", type: "bearer" }],
       triggers: [{ key: "created", type: "webhook" }],
       health: [{ key: "api", kind: "service" }],

@@ -85,23 +85,28 @@ function createSerializer(hookNames: Record<string, string[]>) {
     typeof value === "object" && value !== null && !Array.isArray(value);
 
   // The text is joined here, so that its shape holds whatever an app's own `toJSON` returns.
-  const serializeItem = (item: unknown, names: string[], place: string) => {
-    if (!isObject(item)) throw new TypeError(`${place} must be an object`);
+  const serializeItem = (item: unknown, names: string[]) => {
+    if (!isObject(item)) return "null";
     const fields = { ...item };
     for (const name of names) delete fields[name];
     if (typeof fields.toJSON === "function") delete fields.toJSON;
     const hooks = names.filter((name) => typeof item[name] === "function");
-    return `{"fields":${stringify(fields)},"hooks":${stringify(hooks)}}`;
+    const nonFunctions = names.filter((name) => item[name] && typeof item[name] !== "function");
+    const otherFunctions = Object.keys(fields).filter((name) => typeof fields[name] === "function");
+    const slips = `"nonFunctions":${stringify(nonFunctions)},"otherFunctions":${stringify(otherFunctions)}`;
+    return `{"fields":${stringify(fields)},"hooks":${stringify(hooks)},${slips}}`;
   };
 
-  return ({ default: app }: { default: unknown }) => {
+  return (exports: { default?: unknown; app?: unknown }) => {
+    const app = exports.default ?? exports.app;
     if (!isObject(app)) throw new TypeError("the default export must be an object such as { actions: [] }");
     const lists = Object.entries(hookNames).map(([list, names]) => {
       const items = app[list] ?? [];
-      if (!Array.isArray(items)) throw new TypeError(`"${list}" must be an array`);
-      return `"${list}":[${Array.from(items, (item, index) => serializeItem(item, names, `${list}[${index}]`))}]`;
+      if (!Array.isArray(items)) return `"${list}":null`;
+      return `"${list}":[${Array.from(items, (item) => serializeItem(item, names))}]`;
     });
-    return `{${lists}}`;
+    const otherKeys = Object.keys(app).filter((key) => !Object.hasOwn(hookNames, key));
+    return `{"lists":{${lists}},"otherKeys":${stringify(otherKeys)},"isNamed":${app !== exports.default}}`;
   };
 }
 

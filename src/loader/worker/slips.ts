@@ -1,0 +1,77 @@
+// Keys that the format would drop in silence. One that was plainly meant for something is an error.
+import leven from "leven";
+import { quote } from "../../core/errors.ts";
+import { addFindings, type Findings } from "../findings.ts";
+import { CLASSIFICATION_KEYS } from "../format/choices.ts";
+import { type Declared, type Exported, HOOK_NAMES, type ListName } from "./definitions.ts";
+
+/** Without one of these, an app is more public than it was meant to be, or cannot reach its service. */
+const GUARDS = ["classification", "network", ...CLASSIFICATION_KEYS];
+const NOUNS = { actions: "action", auth: "auth method", triggers: "trigger", healthChecks: "health check" };
+const LIST_BY_SYNONYM = new Map([
+  ["health", "healthChecks"],
+  ["checks", "healthChecks"],
+  ["authentication", "auth"],
+  ["authMethods", "auth"],
+]);
+
+/** The one of `names` that `key` is a slip for: in case, in the order of letters, or in a letter or two. */
+function meantAs(key: string, names: readonly string[]): string | undefined {
+  const lettersOf = (word: string) => [...word].sort().join("");
+  return names.find((name) => {
+    const [written, meant] = [key.toLowerCase(), name.toLowerCase()];
+    if (Math.abs(written.length - meant.length) > 2) return false;
+    return leven(written, meant) <= (meant.length > 5 ? 2 : 1) || lettersOf(written) === lettersOf(meant);
+  });
+}
+
+/** The guard that an unread key of a manifest misplaces or misspells, as its path in the manifest. */
+export function guardMeantBy(key: string): string | undefined {
+  const guard = meantAs(key, GUARDS);
+  return guard && CLASSIFICATION_KEYS.includes(guard) ? `classification.${guard}` : guard;
+}
+
+export function reviewExports({ lists, otherKeys }: Exported, findings: Findings): void {
+  const empty = Object.keys(lists).filter((list) => !lists[list as ListName]?.length);
+  for (const key of otherKeys) {
+    const list = meantAs(LIST_BY_SYNONYM.get(key) ?? key, empty);
+    const problem = `${quote(key)} in the default export is not read`;
+    if (list) addFindings(findings.errors, [`${problem}. Name it "${list}"`]);
+    else addFindings(findings.warnings, [problem]);
+  }
+  for (const [list, noun] of Object.entries(NOUNS) as [ListName, string][]) {
+    const keys = new Set<unknown>();
+    for (const item of lists[list] ?? []) {
+      if (!item) continue;
+      const { errors, warnings } = reviewHooks(list, item);
+      const { key } = item.fields;
+      // Two health checks with one key are refused, and two auth methods are both kept.
+      if (key !== undefined && keys.size === keys.add(key).size && list !== "healthChecks") {
+        warnings.push(`its key is used twice${list === "auth" ? "" : ", and only the last is kept"}`);
+      }
+      const named = (problem: string) => `${noun} ${quote(key)}: ${problem}`;
+      addFindings(findings.errors, errors.map(named));
+      addFindings(findings.warnings, warnings.map(named));
+    }
+  }
+}
+
+function reviewHooks(list: ListName, { fields, hooks, otherFunctions, nonFunctions }: Declared) {
+  const absent = new Set<string>(HOOK_NAMES[list].filter((name) => !hooks.includes(name)));
+  const [errors, warnings]: [string[], string[]] = [[], []];
+  for (const name of nonFunctions) {
+    // A description shows this hook as `true`, which an author may copy.
+    (name === "resolveFields" ? warnings : errors).push(`"${name}" must be a function`);
+    absent.delete(name);
+  }
+  for (const name of otherFunctions) {
+    const hook = meantAs(name, [...absent]);
+    if (hook && absent.delete(hook)) errors.push(`${quote(name)} is no hook. Name it "${hook}"`);
+    else warnings.push(`${quote(name)} is no hook, so no host calls it`);
+  }
+  // The host itself carries out a control action.
+  if (absent.has("execute") && fields.type !== "control") errors.push('it has no "execute" function');
+  if (absent.has("test")) warnings.push('it has no "test" function');
+  if (absent.has("check") && !fields.unavailable) warnings.push('it has neither "check" nor "unavailable"');
+  return { errors, warnings };
+}
