@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
+import { defineCheck } from "./grammar/check.ts";
 import { defineEntryCommands } from "./grammar/entries.ts";
 import { run } from "./grammar/run.ts";
 import { addScopeOptions, addStoreOptions, nonEmpty, repeatable, wholeNumber } from "./options.ts";
@@ -22,6 +23,7 @@ export function createProgram(): Command {
   defineUpkeep(program);
   const entries = defineEntryCommands(program);
   for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
+  defineCheck(program);
   return program;
 }
 
