@@ -1,7 +1,6 @@
 // The packages and files that only an import needs. They are found beside this module when first used,
 // so a replica that only reads never loads them, and a host's bundle does not hold them.
 import { closeSync, openSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -40,7 +39,8 @@ export function loadPackage<Name extends keyof Packages>(name: Name): Packages[N
   if (!loaded[name]) {
     // Node never again finds a package that it once lacked a descriptor for, so one is tried first.
     closeSync(openSync(devNull, "r"));
-    loaded[name] = createRequire(workerFile("main"))(name);
+    // Not imported, as webpack would take the call out.
+    loaded[name] = process.getBuiltinModule("node:module").createRequire(workerFile("main"))(name);
   }
   return loaded[name] as Packages[Name];
 }
