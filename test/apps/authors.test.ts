@@ -127,6 +127,7 @@ it.each([
     ),
     'params[1]: the key "group" is used twice',
   ],
+  [files(action("parms: []")), '"parms" is not read. Name it "params"'],
   [files(action('type: "raed", helper() {}')), '"helper" is no hook', 'but is "raed"'],
   [
     files(`${action("")}, options: {}`, { colour: "red" }),

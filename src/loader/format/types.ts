@@ -1,14 +1,6 @@
 // What an app declares, in w6w's format. An app that departs from it may be stored with warnings, so of a
 // manifest and of each action, auth method, trigger and check only what the registry enforces is required.
-import type {
-  ACTION_TYPES,
-  HEALTH_CREDENTIALS,
-  HEALTH_KINDS,
-  HEALTH_SCOPES,
-  HEALTH_SEVERITIES,
-  OUTPUT_TYPES,
-  PARAM_TYPES,
-} from "./choices.ts";
+import type * as choices from "./choices.ts";
 import type { AUTH_TYPES } from "./w6w-types.ts";
 
 /** Any field that the format does not name is kept as it comes. */
@@ -79,7 +71,7 @@ export interface AppManifest extends OtherFields {
   protocol?: OtherFields & { baseUrl: string; jwksUrl: string; versions: readonly number[] };
 }
 
-export type ParamType = (typeof PARAM_TYPES)[number];
+export type ParamType = (typeof choices.PARAM_TYPES)[number];
 
 export interface ParamOption extends OtherFields {
   value: string | number;
@@ -148,7 +140,7 @@ export interface OutputField extends OtherFields {
   /** A path, such as `message.id`. */
   key: string;
   label: string;
-  type: (typeof OUTPUT_TYPES)[number];
+  type: (typeof choices.OUTPUT_TYPES)[number];
 }
 
 /** What actions and triggers have in common. */
@@ -164,7 +156,7 @@ export interface AppStep extends OtherFields {
 }
 
 export interface Action extends AppStep {
-  type?: (typeof ACTION_TYPES)[number];
+  type?: (typeof choices.ACTION_TYPES)[number];
   /** Groups related actions. */
   resource?: string;
   idempotent?: boolean;
@@ -220,10 +212,10 @@ export interface HealthCheck extends OtherFields {
   key: string;
   title?: string;
   description?: string;
-  kind?: (typeof HEALTH_KINDS)[number];
-  scope?: (typeof HEALTH_SCOPES)[number];
-  credential?: (typeof HEALTH_CREDENTIALS)[number];
-  severity?: (typeof HEALTH_SEVERITIES)[number];
+  kind?: (typeof choices.HEALTH_KINDS)[number];
+  scope?: (typeof choices.HEALTH_SCOPES)[number];
+  credential?: (typeof choices.HEALTH_CREDENTIALS)[number];
+  severity?: (typeof choices.HEALTH_SEVERITIES)[number];
   /** What a failure concerns, such as `action:send` or `*`. */
   covers?: readonly string[];
   /** Further hosts, for a check that carries no credential. */

@@ -6,7 +6,7 @@ import { readJsonObject, relativeName, SourceProblem, unreadable } from "../file
 import { addFindings, type Findings } from "../findings.ts";
 import type { AppFolder, AppManifest } from "../types.ts";
 import { sharedFolders } from "./shared-folders.ts";
-import { guardMeantBy } from "./slips.ts";
+import { refuseStrayGuards } from "./slips.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -42,8 +42,9 @@ export function readPackage(folder: AppFolder, findings: Findings) {
   const { w6w } = pkg;
   if (!isRecord(w6w)) throw packageProblem('has no "w6w" object');
   for (const field of DEPENDENCY_FIELDS) {
-    if (Object.keys(pkg[field] ?? {}).length > 0)
+    if (Object.keys(pkg[field] ?? {}).length > 0) {
       findings.fatal.push(`"${PACKAGE_FILE}" lists "${field}", ${NO_NPM}`);
+    }
   }
   addFindings(findings.fatal, nodeModulesIn(dir, dir, NODE_MODULES_DEPTH));
 
@@ -60,20 +61,12 @@ export function readPackage(folder: AppFolder, findings: Findings) {
   const taken = [...LAYOUT_FIELDS, ...(file === undefined ? Object.keys(manifest) : [])];
   const unread = Object.keys(withoutNulls(w6w)).filter((key) => !taken.includes(key));
   const home = quote(file ?? "w6w");
-  addFindings(findings.errors, misplacedGuards(Object.keys(pkg), `"${PACKAGE_FILE}"`, home));
-  addFindings(findings.errors, misplacedGuards(unread, '"w6w"', home));
-  addFindings(
-    findings.errors,
-    misplacedGuards(
-      Object.keys(manifest).filter((key) => !OPTIONAL_FIELDS.includes(key)),
-      home,
-      home,
-    ),
-  );
-  addFindings(
-    findings.warnings,
-    unread.filter((key) => !guardMeantBy(key)).map((key) => `${quote(key)} in "w6w" is not read`),
-  );
+  const notGuards = Object.keys(manifest).filter((key) => !OPTIONAL_FIELDS.includes(key));
+  refuseStrayGuards(Object.keys(pkg), quote(PACKAGE_FILE), home, findings);
+  refuseStrayGuards(notGuards, home, home, findings);
+  for (const key of refuseStrayGuards(unread, '"w6w"', home, findings)) {
+    addFindings(findings.warnings, [`${quote(key)} in "w6w" is not read`]);
+  }
 
   const sharedDirs = sharedFolders(fieldOf(w6w.build, "include") ?? [], folder, findings);
   return { entry, sharedDirs, manifest: manifest as AppManifest };
@@ -81,13 +74,6 @@ export function readPackage(folder: AppFolder, findings: Findings) {
 
 function packageProblem(problem: string): SourceProblem {
   return new SourceProblem(`"${PACKAGE_FILE}" ${problem}`);
-}
-
-function* misplacedGuards(keys: string[], place: string, home: string): Iterable<string> {
-  for (const key of keys) {
-    const guard = guardMeantBy(key);
-    if (guard) yield `${quote(key)} in ${place} is not read. Write it as "${guard}" in ${home}`;
-  }
 }
 
 function manifestFromPackage(pkg: Fields, w6w: Fields, { fatal }: Findings): Fields {

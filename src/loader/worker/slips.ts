@@ -25,10 +25,20 @@ function meantAs(key: string, names: readonly string[]): string | undefined {
   });
 }
 
-/** The guard that an unread key of a manifest misplaces or misspells, as its path in the manifest. */
-export function guardMeantBy(key: string): string | undefined {
-  const guard = meantAs(key, GUARDS);
-  return guard && CLASSIFICATION_KEYS.includes(guard) ? `classification.${guard}` : guard;
+/** Refuses each key in `place` that misplaces or misspells a guard, which belongs in `home`. Gives the others. */
+export function refuseStrayGuards(
+  keys: string[],
+  place: string,
+  home: string,
+  { errors }: Findings,
+): string[] {
+  return keys.filter((key) => {
+    const guard = meantAs(key, GUARDS);
+    if (!guard) return true;
+    const path = CLASSIFICATION_KEYS.includes(guard) ? `classification.${guard}` : guard;
+    addFindings(errors, [`${quote(key)} in ${place} is not read. Write it as "${path}" in ${home}`]);
+    return false;
+  });
 }
 
 export function reviewExports({ lists, otherKeys }: Exported, findings: Findings): void {
@@ -43,7 +53,7 @@ export function reviewExports({ lists, otherKeys }: Exported, findings: Findings
     const keys = new Set<unknown>();
     for (const item of lists[list] ?? []) {
       if (!item) continue;
-      const { errors, warnings } = reviewHooks(list, item);
+      const { errors, warnings } = reviewItem(list, item);
       const { key } = item.fields;
       // Two health checks with one key are refused, and two auth methods are both kept.
       if (key !== undefined && keys.size === keys.add(key).size && list !== "healthChecks") {
@@ -56,7 +66,7 @@ export function reviewExports({ lists, otherKeys }: Exported, findings: Findings
   }
 }
 
-function reviewHooks(list: ListName, { fields, hooks, otherFunctions, nonFunctions }: Declared) {
+function reviewItem(list: ListName, { fields, hooks, otherFunctions, nonFunctions }: Declared) {
   const absent = new Set<string>(HOOK_NAMES[list].filter((name) => !hooks.includes(name)));
   const [errors, warnings]: [string[], string[]] = [[], []];
   for (const name of nonFunctions) {
@@ -69,6 +79,10 @@ function reviewHooks(list: ListName, { fields, hooks, otherFunctions, nonFunctio
     if (hook && absent.delete(hook)) errors.push(`${quote(name)} is no hook. Name it "${hook}"`);
     else warnings.push(`${quote(name)} is no hook, so no host calls it`);
   }
+  const form = list === "auth" ? "fields" : "params";
+  const slip =
+    !(form in fields) && Object.keys(fields).find((key) => key === "parameters" || meantAs(key, [form]));
+  if (slip) warnings.push(`${quote(slip)} is not read. Name it "${form}"`);
   // The host itself carries out a control action.
   if (absent.has("execute") && fields.type !== "control") errors.push('it has no "execute" function');
   if (absent.has("test")) warnings.push('it has no "test" function');
