@@ -2,7 +2,7 @@
 import { RegistryError } from "../../core/errors.ts";
 import { holdsPack, openPackEntry, type PackEntry, readPack } from "../../loader/pack.ts";
 import type { SourceFolder } from "../../loader/types.ts";
-import { MemoryDataStore } from "../catalog/memory.ts";
+import { MemoryDataStore } from "../catalog/memory/store.ts";
 import { problemsOf } from "../model/validate.ts";
 import { checkSameApp } from "./content.ts";
 import { adaptStore } from "./host-store.ts";
@@ -23,7 +23,11 @@ export function checkSource(
   ref: string,
   onProgress: (done: number, total: number) => void,
 ): Promise<AppReport[]> {
-  const parts = { importer: new Importer({}, {}), store: adaptStore(new MemoryDataStore()) };
+  const parts = {
+    importer: new Importer({}, {}),
+    store: adaptStore(new MemoryDataStore()),
+    reservedPrefixes: [],
+  };
   return parts.importer.withSource(ref, {}, async (source) => {
     if (!holdsPack(source)) return [await checkApp(parts, { path: "." }, async () => source)];
     const { apps } = await readPack(source);

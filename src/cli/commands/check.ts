@@ -2,7 +2,7 @@ import { checkSource } from "../../apps/registry/check.ts";
 import { EXIT_FAILED } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
 import { count, report } from "../output.ts";
-import { readingSource } from "./register.ts";
+import { readingSource } from "../reading-source.ts";
 
 export async function check(options: CommonOptions, source: string): Promise<void> {
   const apps = await readingSource((progress) =>
