@@ -8,7 +8,7 @@ import type { AppFolder, AppManifest } from "../types.ts";
 import { sharedFolders } from "./shared-folders.ts";
 import { refuseStrayGuards } from "./slips.ts";
 
-type Fields = Record<string, unknown>;
+type PackageFields = Record<string, unknown>;
 
 const PACKAGE_FILE = "package.json";
 const DEPENDENCY_FIELDS = ["dependencies", "devDependencies", "optionalDependencies"];
@@ -76,7 +76,7 @@ function packageProblem(problem: string): SourceProblem {
   return new SourceProblem(`"${PACKAGE_FILE}" ${problem}`);
 }
 
-function manifestFromPackage(pkg: Fields, w6w: Fields, { fatal }: Findings): Fields {
+function manifestFromPackage(pkg: PackageFields, w6w: PackageFields, { fatal }: Findings): PackageFields {
   const required = (field: string, fallback?: unknown) => {
     const value = w6w[field] ?? fallback;
     if (value === undefined || value === null) fatal.push(`"${PACKAGE_FILE}" has no "w6w.${field}"`);
@@ -103,7 +103,7 @@ function manifestFromPackage(pkg: Fields, w6w: Fields, { fatal }: Findings): Fie
 }
 
 /** npm's `Name <email> (url)`. */
-function parseAuthor(text: string): Fields {
+function parseAuthor(text: string): PackageFields {
   const [, name, email, url] = /^([^<(]+)(?:<([^>]+)>\s*)?(?:\(([^)]+)\)\s*)?$/.exec(text) ?? [];
   return name?.trim() ? { name: name.trim(), email, url } : { name: text };
 }
