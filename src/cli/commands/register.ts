@@ -22,6 +22,7 @@ export async function register(
   );
   const results =
     "pack" in result ? result.results.flatMap((entry) => (entry.ok ? entry.result : [])) : [result];
+  noteWarnings(options, results);
   if (results.some(({ codeChanged }) => codeChanged)) process.exitCode = EXIT_FAILED;
   if (!("pack" in result)) return report(options, result, () => [outcomeOf(result)]);
 
@@ -42,8 +43,15 @@ export async function refresh(
       registry.refresh(id, { ...writeOptsOf(options), versionBump: options.bump }),
     ),
   );
+  noteWarnings(options, [result]);
   const reason = result.bumped ? ` Its source changed but still says ${result.sourceVersion}.` : "";
   await report(options, result, () => [outcomeOf(result) + reason]);
+}
+
+function noteWarnings({ json }: CommonOptions, results: RegisterResult[]): void {
+  for (const { version, warnings = [] } of json ? [] : results) {
+    for (const warning of warnings) note(`Warning: ${version.id}: ${warning}.`);
+  }
 }
 
 function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }: RegisterResult): string {
