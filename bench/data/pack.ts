@@ -61,7 +61,7 @@ export function packEntryFiles(dir: string): string[] {
 }
 
 function actionSource(random: Random, action: Action): string {
-  const keys = (action.params as { key: string }[]).map(({ key }) => key);
+  const keys = (action.params ?? []).map(({ key }) => key);
   return `import type { HookContext } from "@w6w/types";
 import { request } from "../lib/client.ts";
 

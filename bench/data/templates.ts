@@ -54,7 +54,7 @@ function sizeAt(quantile: number): number {
 
 function generate(random: Random, bytes: number): AppDescription {
   const actions: Action[] = [];
-  const description = {
+  const description: AppDescription = {
     manifest: {
       manifestVersion: "1",
       id: "com.example.template",
@@ -100,12 +100,21 @@ function action(random: Random, index: number): Action {
   };
 }
 
-function field(key: string, type: string) {
+function field<const Type>(key: string, type: Type) {
   return { key, label: capitalized(key), type };
 }
 
 function param(random: Random, name: string) {
-  const type = random.pick(["string", "string", "string", "string", "number", "boolean", "json", "select"]);
+  const type = random.pick([
+    "string",
+    "string",
+    "string",
+    "string",
+    "number",
+    "boolean",
+    "json",
+    "select",
+  ] as const);
   return {
     ...field(name, type),
     ...(random.below(3) === 0 && { required: true }),

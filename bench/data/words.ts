@@ -35,5 +35,5 @@ export function capitalized(text: string): string {
 const RARE_WORDS = ((random) => times(5000, () => brand(random)))(new Random(6));
 
 export function sentence(random: Random, words: number): string {
-  return `${capitalized(times(words, (index) => random.pick([NOUNS, RARE_WORDS, RARE_WORDS, FILLERS, RARE_WORDS, RARE_WORDS, RARE_WORDS][index % 7] as string[])).join(" "))}.`;
+  return `${capitalized(times(words, (index) => random.pick([NOUNS, RARE_WORDS, RARE_WORDS, FILLERS, ...Array(5).fill(RARE_WORDS)][index % 9] as string[])).join(" "))}.`;
 }

@@ -1,7 +1,7 @@
 import { number } from "./report.ts";
 import { type Result, type Run, type Timing, USUAL_APPS } from "./results.ts";
 
-export const CHARTED_SUITES = ["get", "page", "ids"];
+export const CHARTED_SUITES = ["get", "ids", "page"];
 
 const WIDTH = 760;
 const MARGIN = 24;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { forEachConcurrently } from "./concurrent.ts";
 
 /** What survives a full collection, buffers included. Needs --expose-gc. */
 export async function heldBytes(): Promise<number> {
@@ -9,4 +10,15 @@ export async function heldBytes(): Promise<number> {
   }
   const { heapUsed, external } = process.memoryUsage();
   return heapUsed + external;
+}
+
+/** The memory that stays when each id is read and its result is kept. */
+export async function bytesPerApp(
+  ids: readonly string[],
+  read: (id: string) => Promise<unknown>,
+): Promise<number> {
+  const kept: unknown[] = [];
+  const before = await heldBytes();
+  await forEachConcurrently(ids, async (id) => kept.push(await read(id)));
+  return Math.max((await heldBytes()) - before, 1) / kept.length;
 }

@@ -14,7 +14,7 @@ const SIZE_OF_RESULT = "result === undefined ? 0 : ((result.items ?? result).len
 
 // Compiled anew for each contender. Closures of one function share V8's type feedback, so a common loop
 // would turn megamorphic and slow the fastest contenders most. As text, it is also beyond tsx's rewriting.
-const LOOP = `
+const loopText = (awaits: string) => `
   let calls = 0;
   const sizes = new Int32Array(inputs.length).fill(-1);
   return {
@@ -23,7 +23,7 @@ const LOOP = `
     async run(count) {
       for (let done = 0; done < count; done++) {
         const index = calls++ % inputs.length;
-        const result = await call(inputs[index]);
+        const result = ${awaits} call(inputs[index]);
         sizes[index] = ${SIZE_OF_RESULT};
       }
     },
@@ -31,7 +31,7 @@ const LOOP = `
       for (let endMs = 0, pausedAtMs = 0; endMs < untilMs; ) {
         const index = calls++ % inputs.length;
         const startMs = performance.now();
-        const result = await call(inputs[index]);
+        const result = ${awaits} call(inputs[index]);
         endMs = performance.now();
         sizes[index] = ${SIZE_OF_RESULT};
         samples.push(endMs - startMs);
@@ -45,9 +45,19 @@ const LOOP = `
 
 let compiled = 0;
 
-export function compileLoop<Input>(call: (input: Input) => unknown, inputs: readonly Input[]): Loop {
+export function compileLoop<Input>(
+  call: (input: Input) => unknown,
+  inputs: readonly Input[],
+  isSync = false,
+): Loop {
   // The number keeps V8 from reusing an earlier compilation of the same text.
-  const create = new Function("call", "inputs", "performance", "setImmediate", `// ${compiled++}${LOOP}`);
+  const create = new Function(
+    "call",
+    "inputs",
+    "performance",
+    "setImmediate",
+    `// ${compiled++}${loopText(isSync ? "" : "await")}`,
+  );
   // The copy makes new strings, as a request would: no contender is handed the very keys that it stores.
   return create(call, structuredClone(inputs), performance, setImmediate);
 }

@@ -20,6 +20,8 @@ export interface Contender<Input, Output = unknown> {
   call(input: Input): Output | Promise<Output>;
   /** Replaces the race's inputs. Such a contender does other work, so its answers are not compared. */
   inputs?: readonly Input[];
+  /** Its results are not awaited. */
+  isSync?: boolean;
   /** Calls under way at once. Default 1. */
   callers?: number;
   /** What its cache has counted so far. */
@@ -126,7 +128,7 @@ class Lane<Input> {
   constructor(contender: Contender<Input>, inputs: readonly Input[]) {
     assert(inputs.length > 0, `${contender.name} has no inputs.`);
     this.contender = contender;
-    this.#loop = compileLoop(contender.call, inputs);
+    this.#loop = compileLoop(contender.call, inputs, contender.isSync);
     this.#callers = contender.callers ?? 1;
     this.#batch = this.#callers > 1 ? 16 : 1;
   }

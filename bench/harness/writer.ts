@@ -6,6 +6,9 @@ import { versionNumbers } from "./workloads.ts";
 
 export const WRITES_PER_SECOND = 100;
 
+/** A replica takes writes that come faster than this in batches. */
+const QUIET_MS = 120;
+
 /** The machine's monotonic clock, which all processes share. */
 export function sharedClockMs(): number {
   return Number(process.hrtime.bigint()) / 1e6;
@@ -19,18 +22,20 @@ export function startWriter(context: Context) {
 export async function writer(context: Context) {
   const { store, registry } = await context.replica({ cache: false });
   const { catalog, random } = context;
+  const redis = await context.redis();
   const nextVersion = versionNumbers();
   let writing: Promise<{ ids: string[]; ms: number }> | undefined;
   let stopped = false;
 
   /** New versions, whose bodies readers must fetch, alternate with overlay changes. */
-  async function writeSteadily() {
+  async function writeSteadily(channel?: string) {
     const ids: string[] = [];
     const startMs = performance.now();
     while (!stopped) {
       const card = random.pick(catalog.workingSet);
       if (ids.push(card.id) % 2) await store.putVersion({ version: versionOf(card, nextVersion()) });
       else await registry.setSuccessor(card.id, `com.example.v${nextVersion().replaceAll(".", "-")}`);
+      if (channel) await redis.publish(channel, card.id);
       const waitMs = startMs + (ids.length * 1000) / WRITES_PER_SECOND - performance.now();
       if (waitMs > 0) await sleep(waitMs);
     }
@@ -38,9 +43,10 @@ export async function writer(context: Context) {
   }
 
   return {
-    start() {
+    /** With `channel`, it also publishes each write there. */
+    start(channel?: string) {
       stopped = false;
-      writing = writeSteadily();
+      writing = writeSteadily(channel);
     },
     stop() {
       stopped = true;
@@ -50,7 +56,7 @@ export async function writer(context: Context) {
     async setSuccessors(id: string, successors: string[]) {
       const writes: { sentAtMs: number; resolvedAtMs: number }[] = [];
       for (const successor of successors) {
-        await sleep(1000 / WRITES_PER_SECOND);
+        await sleep(QUIET_MS);
         const sentAtMs = sharedClockMs();
         await registry.setSuccessor(id, successor);
         writes.push({ sentAtMs, resolvedAtMs: sharedClockMs() });

@@ -10,6 +10,11 @@ export class Floor<Value> {
     return this.#values.get(key);
   }
 
+  /** The least that a read with a bound on its staleness could do. */
+  getInTime(key: string): Value | undefined {
+    return performance.now() < Number.MAX_VALUE ? this.#values.get(key) : undefined;
+  }
+
   /** One await for the whole set. */
   getMany(keys: readonly string[]): { items: Value[] } {
     const items: Value[] = [];

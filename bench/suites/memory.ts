@@ -1,7 +1,6 @@
-import { cachedBytes } from "../data/catalog.ts";
 import { forEachConcurrently } from "../harness/concurrent.ts";
 import type { Context } from "../harness/context.ts";
-import { heldBytes } from "../harness/heap.ts";
+import { bytesPerApp, heldBytes } from "../harness/heap.ts";
 import { registryKeys } from "../harness/redis.ts";
 import { type Figure, MANY_APPS } from "../harness/results.ts";
 import { workingIds } from "../harness/workloads.ts";
@@ -12,7 +11,7 @@ export async function run(context: Context): Promise<void> {
   const { apps, catalog, report } = context;
   const ids = workingIds(context).slice(0, 4000);
   // Half of the ids overflow it twice over.
-  const maxBytes = Math.ceil(cachedBytes(catalog.workingSet.slice(0, ids.length)) / 4);
+  const maxBytes = ids.length * 2000;
   // Compiled code and connection buffers are paid for once, not by the app.
   await (await context.replica({ cache: false }, 1)).registry.load(ids[0] as string);
 
@@ -33,6 +32,18 @@ export async function run(context: Context): Promise<void> {
       ],
       notes: ["Heap is what survives a full collection, buffers included. A KB is 1,000 bytes."],
     });
+    await store.close();
+  });
+
+  await context.case("memory, a warm app", async (name) => {
+    const { store, registry } = await context.replica();
+    const unread = await bytesPerApp(ids, (id) => registry.get(id));
+    const more = await bytesPerApp(ids, async (id) => JSON.stringify(await registry.get(id)).length);
+    const figures: Figure[] = [
+      { label: "with its actions unread", value: unread / 1000, unit: "KB", target: { atMost: 10 } },
+      { label: "read whole", value: (unread + more) / 1000, unit: "KB", target: { atMost: 45 } },
+    ];
+    report({ name, figures });
     await store.close();
   });
 

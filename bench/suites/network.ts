@@ -1,8 +1,7 @@
 import type { RegisteredApp } from "hotshelf";
-import { startProxy } from "../../test/support/proxy.ts";
 import { forEachConcurrently } from "../harness/concurrent.ts";
 import { type Context, faster, share } from "../harness/context.ts";
-import { startHelper } from "../harness/processes.ts";
+import { startRelay } from "../harness/relay.ts";
 import { workingIds } from "../harness/workloads.ts";
 import { PlainRedis } from "../rivals/plain-redis.ts";
 import { putVersions, setBodies } from "./write.ts";
@@ -16,8 +15,8 @@ export async function run(context: Context): Promise<void> {
 }
 
 async function compareThroughProxy(context: Context, delayed: string): Promise<void> {
-  const helper = await startHelper(context, import.meta.url, proxy);
-  const far = context.through(await helper.call("url"));
+  const helper = await startRelay(context);
+  const far = context.through((await helper.call("address")).url);
   const [near, distant, uncached] = [
     await context.replica(),
     await far.replica(),
@@ -31,7 +30,7 @@ async function compareThroughProxy(context: Context, delayed: string): Promise<v
   const [put, set] = [await putVersions(far), await setBodies(far)];
   const inputs = workingIds(context).slice(0, context.settings.scale.queries);
   await forEachConcurrently(inputs, (id) => Promise.all([near.registry.get(id), distant.registry.get(id)]));
-  await helper.call("delay");
+  await helper.call("delay", ADDED_MS);
 
   await context.compare(`PING ${delayed}`, {
     inputs,
@@ -82,11 +81,4 @@ async function compareThroughProxy(context: Context, delayed: string): Promise<v
     contenders: [put, { ...set, versus: share() }],
   });
   await helper.stop();
-}
-
-/** In a process of its own, so that a busy reader does not hold up its timers. */
-export async function proxy({ settings }: Context) {
-  const relay = await startProxy(Number(new URL(settings.url).port));
-  // It delays requests and replies alike.
-  return { url: () => relay.url, delay: () => relay.delay(ADDED_MS / 2) };
 }

@@ -6,48 +6,63 @@ import { info } from "../harness/redis.ts";
 import type { Figure } from "../harness/results.ts";
 import { startWriter, WRITES_PER_SECOND } from "../harness/writer.ts";
 
-/** One replica's load is too small to tell from the server's own. */
-const REPLICAS = 20;
-
 type Load = Awaited<ReturnType<typeof countersOf>>;
 
 export async function run(context: Context): Promise<void> {
-  await context.extra("sync load", (name) => context.onOwnRedis(name, () => measure(context, name)));
+  await context.case("sync load", (name) => context.onOwnRedis(name, () => measure(context, name)));
 }
 
 async function measure(context: Context, name: string): Promise<void> {
   const redis = await context.redis();
   const writer = await startWriter(context);
   const { rounds, turnMs } = context.settings.effort;
+  const { replicas } = context.settings.scale;
   const idleAndBusy = async () => {
     const idle = await loadDuring(redis, rounds * turnMs * 10);
     await writer.call("start");
+    // The first changes after a quiet spell are taken one by one.
+    await sleep(turnMs * 10);
     const busy = await loadDuring(redis, rounds * turnMs * 10);
     await writer.call("stop");
     return { idle, busy };
   };
   const without = await idleAndBusy();
-  await Promise.all(times(REPLICAS, () => context.replica()));
+  const channel = `${context.namespace} writes`;
+  const subscribers = await Promise.all(times(replicas, () => context.redis()));
+  await Promise.all(subscribers.map((subscriber) => subscriber.subscribe(channel)));
+  await writer.call("start", channel);
+  const published = await loadDuring(redis, rounds * turnMs * 10);
+  await writer.call("stop");
+  for (const subscriber of subscribers) subscriber.disconnect();
+  for (let count = 0; count < replicas; count++) await context.replica();
   const withReplicas = await idleAndBusy();
+  const cpuOf = ({ cpuSeconds }: Load) => cpuSeconds - without.busy.cpuSeconds;
   await writer.stop();
 
   const notes = [
-    `The load with ${REPLICAS} replicas, less that with none, divided by ${REPLICAS}. They read no bodies.`,
-    "Over 100% of a core means that replicas would take several changes in each sync, and lag more.",
+    `The load with ${replicas} replicas, less that with none, divided by ${replicas}. They read no bodies.`,
   ];
   context.report({
     name: `${name} of an idle replica`,
-    figures: perReplica(withReplicas.idle, without.idle),
+    figures: perReplica(withReplicas.idle, without.idle, replicas),
     notes,
   });
   context.report({
     name: `${name} of a replica that follows ${WRITES_PER_SECOND} writes a second`,
-    figures: perReplica(withReplicas.busy, without.busy),
+    figures: [
+      ...perReplica(withReplicas.busy, without.busy, replicas),
+      {
+        label: "the CPU of a PUBLISH of each write",
+        value: cpuOf(withReplicas.busy) / cpuOf(published),
+        unit: "×",
+        target: { atMost: 1.5, apps: "any" },
+      },
+    ],
   });
 }
 
-function perReplica(load: Load, baseline: Load): Figure[] {
-  const each = (key: keyof Load) => (load[key] - baseline[key]) / REPLICAS;
+function perReplica(load: Load, baseline: Load, replicas: number): Figure[] {
+  const each = (key: keyof Load) => (load[key] - baseline[key]) / replicas;
   return [
     { label: "requests", value: each("requests"), unit: "/s" },
     { label: "sent by Redis", value: each("sentBytes") / 1000, unit: "KB/s" },

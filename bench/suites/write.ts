@@ -1,12 +1,18 @@
 import assert from "node:assert/strict";
+import { QUICK_SYNC, untilReplicated } from "../../test/faults/pair.ts";
+import { startRedis } from "../../test/support/redis-server.ts";
 import { type Card, packr, versionOf } from "../data/catalog.ts";
+import { times } from "../data/random.ts";
 import { type Context, type Entrant, share, slower } from "../harness/context.ts";
+import { elapsedMs } from "../harness/race.ts";
 import { rivalPrefix } from "../harness/redis.ts";
+import { startRelay } from "../harness/relay.ts";
 import { MANY_APPS } from "../harness/results.ts";
 import { versionNumbers } from "../harness/workloads.ts";
 
 /** "Flat", with room for noise. */
 const FLAT = 1.2;
+const REPLICA_AWAY_MS = 20;
 
 export async function run(context: Context): Promise<void> {
   await context.case("putVersion", async (name) => {
@@ -20,14 +26,46 @@ export async function run(context: Context): Promise<void> {
     await context.compare(name, {
       inputs: subject.inputs,
       longerTurns: 2,
-      contenders: [
-        subject,
-        { ...(await setBodies(context)), versus: share(0.35) },
-        ...(atFew ? [atFew] : []),
-      ],
+      contenders: [subject, { ...(await setBodies(context)), versus: share(0.2) }, ...(atFew ? [atFew] : [])],
       notes: ["Each write is a new latest version of a random app, through a store that keeps a mirror."],
     });
   });
+
+  const count = context.settings.scale.concurrentWrites;
+  await context.case(`${count.toLocaleString("en-US")} writes at once`, (name) =>
+    context.onOwnRedis(name, () => writeAtOnce(context, name, count)),
+  );
+}
+
+async function writeAtOnce(context: Context, name: string, count: number): Promise<void> {
+  const cards = times(count, (index) => context.catalog.cards[index % context.apps] as Card);
+  const nextVersion = versionNumbers();
+  async function once(isReplicated: boolean): Promise<number> {
+    const primary = await startRedis({ args: QUICK_SYNC });
+    const own = context.through(primary.url);
+    const relay = await startRelay(own);
+    const follow = async () => ["--replicaof", "127.0.0.1", String((await relay.call("address")).port)];
+    const standby = isReplicated ? await startRedis({ args: await follow() }) : undefined;
+    await untilReplicated(primary, standby ? 1 : 0);
+    const { store } = await own.replica({ timeoutMs: 5000 });
+    await store.putVersion({ version: versionOf(cards[0] as Card) });
+    await relay.call("delay", REPLICA_AWAY_MS);
+    const ms = await elapsedMs(() =>
+      Promise.all(cards.map((card) => store.putVersion({ version: versionOf(card, nextVersion()) }))),
+    );
+    assert.equal(await store.replicas(), standby ? 1 : 0);
+    await store.close();
+    await Promise.all([relay.stop(), standby?.stop(), primary.stop()]);
+    return ms;
+  }
+  await context.compareOneOffs(
+    name,
+    [
+      { name: `a Redis replica ${REPLICA_AWAY_MS} ms away`, once: () => once(true) },
+      { name: "the rate without it", once: () => once(false), versus: share(0.5) },
+    ],
+    1,
+  );
 }
 
 /** Inputs are places in the catalog. Every contender builds its body from one in the same way. */

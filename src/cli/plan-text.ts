@@ -5,7 +5,7 @@ import type { Release, ReleaseChange } from "../index.ts";
 import { count } from "./output.ts";
 import { table } from "./table.ts";
 
-type CatalogDifference = Pick<Release, "changes" | "unchanged" | "failed">;
+type CatalogDifference = Pick<Release, "changes" | "unchanged" | "failed" | "warnings">;
 
 const LOOKS = {
   added: { sign: "+", colour: "green" },
@@ -15,7 +15,10 @@ const LOOKS = {
 const TYPES = Object.keys(LOOKS) as ReleaseChange["type"][];
 
 /** Escaped already, and in colour where `stream` is a terminal. It ends in an empty line, unless it is empty. */
-export function changesText({ changes, failed }: CatalogDifference, stream: NodeJS.WriteStream): string {
+export function changesText(
+  { changes, failed, warnings = [] }: CatalogDifference,
+  stream: NodeJS.WriteStream,
+): string {
   const paint = (format: Parameters<typeof styleText>[0], text: string) =>
     styleText(format, printable(text), { stream });
   const sorted = TYPES.flatMap((type) => changes.filter((change) => change.type === type));
@@ -39,6 +42,10 @@ export function changesText({ changes, failed }: CatalogDifference, stream: Node
           ? []
           : [`  ${id}`, ...risks.map(({ message }) => `    ${paint("magenta", "!")} ${printable(message)}`)],
       ),
+    ),
+    titled(
+      "Warnings",
+      warnings.map(({ id, message }) => printable(`  ${id}: ${message}`)),
     ),
     titled(
       "Failed",

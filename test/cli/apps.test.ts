@@ -66,7 +66,7 @@ it("an app is registered, refreshed, rolled back, deprecated and removed", async
   const dir = writeApp();
   expect((await run(["register", dir])).stdout).toBe(`Registered ${APP} 1.0.0.\n`);
   writeApp({ reply: "other" }, dir);
-  expect((await run(["register", dir])).stdout).toContain(`hotshelf refresh ${APP}`);
+  expect((await run(["register", dir])).stdout).toContain("hotshelf deploy");
   expect(await json(`refresh ${APP} --bump minor`)).toMatchObject({
     bumped: true,
     version: { version: "1.1.0" },

@@ -39,6 +39,8 @@ interface Difference {
   /** How many apps of the source stay as they are. */
   unchanged: number;
   failed: FailedEntry[];
+  /** What the authors of the source's apps should mend. Absent if there is nothing, and in a list of releases. */
+  warnings?: { id: string; message: string }[];
 }
 
 export interface Plan extends Difference {

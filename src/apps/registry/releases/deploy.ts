@@ -52,10 +52,9 @@ export async function deploy(parts: Parts, ref: string, given?: DeployOpts): Pro
         [expected, confirm] = [plan.digest, undefined];
       }
       opts.signal?.throwIfAborted();
-      return draft.commit(
-        draft.describe({ ...opts, ...plan, source: source.ref }),
-        untilAborted(contents, opts.signal),
-      );
+      const drafted = draft.describe({ ...opts, ...plan, source: source.ref });
+      const release = await draft.commit(drafted, untilAborted(contents, opts.signal));
+      return plan.warnings ? { ...release, warnings: plan.warnings } : release;
     }),
   );
 }
@@ -144,7 +143,15 @@ async function draftDeploy({ store }: Parts, source: SourceApps, opts: PlanOpts)
     stamps: [...draft.stamps],
     failed: [...failedPaths],
   });
-  return { draft, contents, plan: { digest, changes: draft.changes, unchanged, failed } };
+  const warnings = [...apps].flatMap(([id, app]) => app.warnings?.map((message) => ({ id, message })) ?? []);
+  const plan: Plan = {
+    digest,
+    changes: draft.changes,
+    unchanged,
+    failed,
+    ...(warnings.length > 0 && { warnings }),
+  };
+  return { draft, contents, plan };
 }
 
 /** Content is compared under the source's number: a version that the publisher numbered otherwise is another. */

@@ -14,6 +14,7 @@ import { contentOf, type Parts } from "../register.ts";
 export interface SourceApp {
   content: VersionContent;
   entry?: PackEntry;
+  warnings?: string[];
 }
 
 export interface SourceApps {
@@ -54,7 +55,7 @@ export async function withSourceApps<Result>(
     ownBytes += bytes;
     heldBytes += bytes;
     if (heldBytes > RELEASE_BYTES) tooLarge.abort(outOfRoom(ownBytes));
-    apps.set(id, { content, entry });
+    apps.set(id, { content, entry, warnings: imported.warnings });
     return { id, version };
   }
 
