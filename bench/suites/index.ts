@@ -25,6 +25,7 @@ export const SUITES: Record<string, Suite> = {
     short: true,
     alsoSeeds: (apps, { usualApps }) => (apps > usualApps ? [usualApps] : []),
   },
+  find: { about: "ranked search, against bare MiniSearch", short: true, onlySize: () => 247 },
   fresh: { about: "reads that are never stale", short: true },
   uncached: { about: "cache: false", short: true, plainRedis: true },
   misses: { about: "cold reads, and a cache a tenth the size of the catalog", plainRedis: true },

@@ -5,6 +5,7 @@ import { Command, Option } from "commander";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
 import { defineEntryCommands } from "./grammar/entries.ts";
 import { run } from "./grammar/run.ts";
+import { defineSearch } from "./grammar/search.ts";
 import { addScopeOptions, addStoreOptions, nonEmpty, repeatable, wholeNumber } from "./options.ts";
 
 export function createProgram(): Command {
@@ -17,6 +18,7 @@ export function createProgram(): Command {
     .configureOutput({ outputError: () => {} });
 
   defineAppCommands(program);
+  defineSearch(program);
   defineServe(program);
   for (const command of [program, ...program.commands]) addScopeOptions(command);
   defineUpkeep(program);

@@ -6,10 +6,11 @@ const RESERVED_BYTES = 112 * 2 ** 20;
 const LEAST_ROOM_BYTES = 16 * 2 ** 20;
 const room = Math.max(getHeapStatistics().heap_size_limit - RESERVED_BYTES, LEAST_ROOM_BYTES);
 
-// Together they leave over a third of the room to the reads under way, and to the collector.
+// Together they leave a third of the room to the reads under way, and to the collector.
 export const DEFAULT_BODY_CACHE_BYTES = Math.floor(room / 3);
 export const DEFAULT_LOAD_CACHE_BYTES = Math.floor(room / 8);
 export const REPLY_CACHE_BYTES = Math.floor(room / 8);
+export const DEFAULT_SEARCH_BYTES = Math.floor(room / 12);
 /** How many bodies pages may fetch at once, and as many other reads. Each may turn out to take 8 MiB. */
 export const BODIES_UNDER_WAY = Math.ceil(room / 6 / 2 ** 23);
 

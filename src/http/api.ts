@@ -6,11 +6,13 @@ import { isRecord } from "../core/json.ts";
 import { parse, refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import type { Registry } from "../index.ts";
+import { createSearch, type Search } from "../search/index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
 import { pagesRoute } from "./pages.ts";
 import { oneAtATime } from "./pipelining.ts";
 import { readRoutes } from "./reads.ts";
+import { searchRoute } from "./search.ts";
 import type { ApiOptions, ApiSettings, Principal, Route } from "./types.ts";
 import { writeRoutes } from "./writes.ts";
 
@@ -29,6 +31,7 @@ const NO_FOLDER = is.matching<false>("a folder or false", (value) => value === f
 const OPTIONS = is.fields({
   registry: is.withMethods<Registry>("a Registry", "list"),
   authenticate: is.callback<ApiOptions["authenticate"]>(),
+  search: is.optional(is.withMethods<Search>("what createSearch gives", "find")),
   importRoot: is.optional(is.dependingOn((given) => (typeof given === "string" ? FOLDER : NO_FOLDER))),
   maxBodyBytes: is.optional(is.wholeNumber(1), 2 ** 20),
   heartbeatMs: is.optional(is.delayMs, 15_000),
@@ -47,7 +50,7 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
   refuseExtra(extra.at(0));
   const parsed = parse(OPTIONS, given, "The argument of createApi");
   const options: ApiSettings = { ...parsed, importRoot: parsed.importRoot && resolve(parsed.importRoot) };
-  const { authenticate, onError } = options;
+  const { registry, authenticate, onError, search = createSearch({ registry }) } = options;
 
   // A wrapper and not a middleware: with one handler for a path, Hono skips its middleware chain.
   const guarded = (route: Route, isWrite: boolean) => async (context: Context) => {
@@ -66,9 +69,9 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
   // Two routers: "/apps/import" beside "/apps/:id/refresh" would put the reads on Hono's slower one too.
   const reads = new Hono().notFound(guarded(noSuchRoute, false));
   const writes = new Hono().notFound(guarded(noSuchRoute, false));
-  reads.get("/apps", guarded(pagesRoute(options.registry), false));
-  for (const [path, route] of Object.entries(readRoutes(options.registry)))
-    reads.get(path, guarded(route, false));
+  reads.get("/apps", guarded(pagesRoute(registry), false));
+  for (const [path, route] of Object.entries(readRoutes(registry))) reads.get(path, guarded(route, false));
+  reads.get("/search", guarded(searchRoute(search), false));
   reads.get("/events", guarded(eventsRoute(options), false));
   for (const [method, path, route] of writeRoutes(options)) writes.on(method, path, guarded(route, true));
   return {

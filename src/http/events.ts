@@ -1,6 +1,6 @@
 import type { HonoRequest } from "hono";
+import { paced } from "../core/gate.ts";
 import type { ChangeEvent, ScopeOpts } from "../index.ts";
-import { paced } from "./gate.ts";
 import type { ApiSettings, Route } from "./types.ts";
 
 const HEADERS = {

@@ -1,5 +1,5 @@
+import { paced } from "../core/gate.ts";
 import { type Encoded, keepLonger } from "./encoded.ts";
-import { paced } from "./gate.ts";
 
 const CHUNK_BYTES = 64 * 1024;
 /**

@@ -3,10 +3,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { DamagedApp } from "../apps/model/errors.ts";
 import { DEFAULT_PAGE_SIZE } from "../apps/model/limits.ts";
+import { Gate, paced } from "../core/gate.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
 import type { AppSummary, ListQuery, ReadOpts, RegisteredApp, Registry } from "../index.ts";
 import { type Encoded, encodeItem, MAX_WHOLE_BYTES } from "./encoded.ts";
-import { Gate, paced } from "./gate.ts";
 import { LIST_PARAMETERS, listQueryOf, parseQueryString, readOptsOf } from "./query-string.ts";
 import { pageReply } from "./replies.ts";
 import { appSummary, hidesPath, isTenant, withoutPath } from "./shapes.ts";

@@ -34,11 +34,8 @@ export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): 
 
 /** Gives the parameters their types. The registry checks the values. */
 export function listQueryOf(parameters: QueryString): ListQuery {
-  const { q, category, maturity, visibility, ids, sort, limit, cursor } = parameters;
+  const { q, category, maturity, visibility, ids, sort, cursor } = parameters;
   refuseUnsupported(parameters);
-  if (limit && !/^-?\d+$/.test(limit)) {
-    throw invalidQuery(`limit must be a whole number, but is ${quote(limit)}`);
-  }
   return {
     q,
     category,
@@ -47,9 +44,15 @@ export function listQueryOf(parameters: QueryString): ListQuery {
     visibility: visibility?.split(","),
     ids: ids === undefined ? undefined : parseIds(ids),
     sort,
-    limit: limit && Number(limit),
+    limit: limitOf(parameters),
     cursor,
   } as ListQuery;
+}
+
+export function limitOf({ limit }: QueryString): number | undefined {
+  if (limit === undefined) return undefined;
+  if (/^-?\d+$/.test(limit)) return Number(limit);
+  throw invalidQuery(`limit must be a whole number, but is ${quote(limit)}`);
 }
 
 function parseIds(list: string): string[] {

@@ -2,10 +2,10 @@
 import type { HonoRequest } from "hono";
 import { LRUCache } from "lru-cache";
 import { refused } from "../apps/model/errors.ts";
+import { Gate, paced } from "../core/gate.ts";
 import { BODIES_UNDER_WAY, ownCopy, REPLY_CACHE_BYTES } from "../core/memory.ts";
 import type { AppVersion, ReadOpts, RegisteredApp, Registry } from "../index.ts";
 import { type Encoded, encode, MAX_WHOLE_BYTES, remembering } from "./encoded.ts";
-import { Gate, paced } from "./gate.ts";
 import { APP_PARAMETERS, parseQueryString, readOptsOf } from "./query-string.ts";
 import { readReply } from "./replies.ts";
 import { appDetail, hidesPath, versionInFull, withoutPath } from "./shapes.ts";

@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { getPath } from "hono/utils/url";
 import type { Registry, ScopeOpts, StoreStats } from "../index.ts";
+import type { Search } from "../search/index.ts";
 import { foreignRequestDetector, isLoopback, tokenAuthenticator } from "./access.ts";
 import { createApi } from "./api.ts";
 import { errorReply, HttpError } from "./errors.ts";
@@ -14,6 +15,7 @@ import { jsonReply } from "./replies.ts";
 
 interface ServerOptions {
   registry: Registry;
+  search: Search;
   stats(): StoreStats;
   host: string;
   port: number;
@@ -50,11 +52,11 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 }
 
 function createHandler(options: ServerOptions, signal: AbortSignal) {
-  const { registry, scope, onError } = options;
+  const { registry, search, scope, onError } = options;
   const isLocal = isLoopback(options.host);
   const authenticate = tokenAuthenticator(options.token, scope, isLocal);
   const importRoot = options.importRoot ?? (isLocal ? undefined : false);
-  const api = createApi({ registry, authenticate, importRoot, signal, onError });
+  const api = createApi({ registry, search, authenticate, importRoot, signal, onError });
 
   const monitoring = new Hono()
     .get("/healthz", async () => {

@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import type { Registry, ScopeOpts } from "../index.ts";
+import type { Search } from "../search/index.ts";
 
 /** Who a request comes from. With neither `caller` nor `unscoped`, it concerns global apps only. */
 export interface Principal extends ScopeOpts {
@@ -11,6 +12,8 @@ export interface ApiOptions {
   registry: Registry;
   /** The only source of a request's scope. `undefined` answers 401. */
   authenticate(request: Request): Principal | undefined | Promise<Principal | undefined>;
+  /** Answers `GET /search`. Default: one with default options, which builds nothing until it is asked. */
+  search?: Search;
   /**
    * The one folder of the host's disk that an import may name, or `false` for none. By default the
    * registry's own rule holds: a global import may name any folder, and a tenant's or user's none.

@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { expect, it, onTestFinished, vi } from "vitest";
-import { Gate } from "../../src/http/gate.ts";
+import { Gate } from "../../src/core/gate.ts";
 import { createApi } from "../../src/http/index.ts";
 import { RegistryError } from "../../src/index.ts";
 import { ACME, APP, appVersion, OTHER, put, putMany } from "../../src/testing/fixtures.ts";

@@ -1,7 +1,8 @@
 import { expect, it } from "vitest";
 import { redisUrl, runNode, uniqueNamespace } from "../support/index.ts";
 
-const HEAVY = /node_modules\/(esbuild|[^/]*quickjs[^/]*|tar|hono|@hono|commander|sorted-btree)\//;
+const HEAVY =
+  /node_modules\/(esbuild|[^/]*quickjs[^/]*|tar|hono|@hono|commander|sorted-btree|minisearch|prom-client)\//;
 
 /** Runs a program, and gives the URL of each module that it imported and "worker" for each thread. */
 async function loadedBy(program, namespace) {

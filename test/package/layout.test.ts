@@ -15,7 +15,7 @@ const LAYERS = [
     "redis/lua.generated.ts",
     "redis/format",
   ],
-  ...["redis/transport", "redis/log", "redis", "http", "testing", "cli"],
+  ...["redis/transport", "redis/log", "redis", "search", "http", "testing", "cli"],
 ];
 
 const root = join(repositoryRoot, "src");

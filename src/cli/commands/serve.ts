@@ -5,6 +5,7 @@ import { isLoopback } from "../../http/access.ts";
 import { startServer } from "../../http/server.ts";
 import { createRegistry, MemoryDataStore } from "../../index.ts";
 import { RedisDataStore } from "../../redis/index.ts";
+import { createSearch } from "../../search/index.ts";
 import { scopeOf, storeOptions, using } from "../connect.ts";
 import { printError, usageError } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
@@ -25,8 +26,9 @@ export async function serve(given: ServeOptions): Promise<void> {
   checkOptions(options);
   if (options.memory) return serveUntilStopped(new MemoryDataStore(), options);
   const onError = (error: unknown) => printError(error, options.json);
-  await using(RedisDataStore.connect({ ...storeOptions(options), cache: true, onError }), (store) =>
-    serveUntilStopped(store, options),
+  const connect = (cache: boolean) => RedisDataStore.connect({ ...storeOptions(options), cache, onError });
+  await using(connect(true), (store) =>
+    using(connect(false), (uncached) => serveUntilStopped(store, options, uncached)),
   );
 }
 
@@ -46,13 +48,17 @@ function checkOptions({ host, token, memory, redis, importRoot }: ServeOptions):
 async function serveUntilStopped(
   store: MemoryDataStore | RedisDataStore,
   options: ServeOptions,
+  uncached = store,
 ): Promise<void> {
   const { host, port, token, importRoot } = options;
   const stopped = once(stopSignal(), "abort");
   removeDownloadsOnExit();
+  // Here it is a client that names the source, so a tenant gets no more of the disk than `importRoot`.
+  const registry = createRegistry({ store, sources: { ownersMayUseLocal: importRoot !== undefined } });
+  const search = createSearch({ registry, indexFrom: createRegistry({ store: uncached }) });
   const server = await startServer({
-    // Here it is a client that names the source, so a tenant gets no more of the disk than `importRoot`.
-    registry: createRegistry({ store, sources: { ownersMayUseLocal: importRoot !== undefined } }),
+    registry,
+    search,
     stats: () => store.stats(),
     scope: scopeOf(options),
     host,
@@ -65,4 +71,5 @@ async function serveUntilStopped(
   if (token === undefined) note("Read-only. Set HOTSHELF_TOKEN to allow writes.");
   await stopped;
   await server.close();
+  await search.close();
 }

@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { invalidQuery, RegistryError } from "../core/errors.ts";
+import { invalidQuery, RegistryError } from "./errors.ts";
 
 const SLICE_MS = 2;
 

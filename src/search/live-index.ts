@@ -1,0 +1,143 @@
+import { setImmediate } from "node:timers/promises";
+import { DamagedApp } from "../apps/model/errors.ts";
+import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
+import { ownerKey } from "../apps/model/scope.ts";
+import { type Gate, paced } from "../core/gate.ts";
+import { BODIES_UNDER_WAY } from "../core/memory.ts";
+import { Mutex } from "../core/mutex.ts";
+import { slices } from "../core/slices.ts";
+import type { AppSummary, Registry, ScopeOpts } from "../index.ts";
+import { BoundedIndex, type IndexBounds } from "./bounded-index.ts";
+import { listedAmong } from "./listed.ts";
+
+export interface IndexSources {
+  registry: Registry;
+  indexFrom: Registry;
+  /** However many indexes are being built, few bodies are in memory for it. */
+  batches: Gate;
+  /** Stops all work. */
+  closed: AbortSignal;
+}
+
+export const BATCHES_AT_ONCE = 4;
+const BATCH_SIZE = Math.min(Math.ceil(BODIES_UNDER_WAY / BATCHES_AT_ONCE), 32);
+
+/** The index of one owner's listed apps, kept up to date. It asks the registry as that owner. */
+export class LiveIndex {
+  readonly index: BoundedIndex;
+  readonly #sources: IndexSources;
+  readonly #scope: ScopeOpts;
+  readonly #onGrowth: () => void;
+  readonly #stopped = new AbortController();
+  readonly #update = new Mutex().coalesce(() => this.#updateNow());
+  // Invariant: every change that the index lacks is in `#changedIds`, or one of the three flags says so.
+  #changedIds = new Set<string>();
+  #needsScan = true;
+  #isUpdating = false;
+  #isWatching = false;
+
+  constructor(sources: IndexSources, scope: ScopeOpts, bounds: IndexBounds, onGrowth: () => void) {
+    this.index = new BoundedIndex(bounds);
+    this.#sources = sources;
+    this.#scope = scope;
+    this.#onGrowth = onGrowth;
+  }
+
+  /**
+   * Takes in the changes heard so far, and with `scan` any others. Then the index stays as it is until
+   * the event loop turns.
+   */
+  async catchUp(scan: boolean): Promise<void> {
+    if (!this.#isWatching) this.#watch();
+    this.#needsScan ||= scan;
+    if (this.#needsScan || this.#isUpdating || this.#changedIds.size > 0) await this.#update();
+  }
+
+  /** A search that is waiting still gets its answer. */
+  stopWatching(): void {
+    this.#stopped.abort();
+  }
+
+  #watch(): void {
+    const changes = this.#sources.registry.watch({ ...this.#scope, signal: this.#stopped.signal });
+    this.#isWatching = this.#needsScan = true;
+    const follow = async () => {
+      for await (const { id } of changes) {
+        if (id === undefined) this.#needsScan = true;
+        else this.#changedIds.add(id);
+        // The next search tries again, and it is the one to report a failure.
+        this.#update().catch(() => {});
+      }
+    };
+    const onEnd = () => {
+      this.#isWatching = false;
+    };
+    follow().then(onEnd, onEnd);
+  }
+
+  async #updateNow(): Promise<void> {
+    // The searches that waited for the last update go first, and a burst of changes comes in whole.
+    await setImmediate();
+    const [ids, needsScan] = [this.#changedIds, this.#needsScan];
+    this.#changedIds = new Set();
+    this.#needsScan = false;
+    this.#isUpdating = true;
+    const { ranking, cutShort } = this.index;
+    const bytesBefore = ranking.bytes;
+    try {
+      if (needsScan) for (const id of await this.#idsThatDiffer()) ids.add(id);
+      await this.#readAgain(ids);
+      if (ranking.bytes < bytesBefore) await this.#readAgain([...cutShort]);
+    } catch (error) {
+      for (const id of ids) this.#changedIds.add(id);
+      this.#needsScan = true;
+      throw error;
+    } finally {
+      this.#isUpdating = false;
+      if (needsScan || ranking.bytes > bytesBefore) this.#onGrowth();
+    }
+  }
+
+  /** Reads no bodies, so a `reset` costs little more than the changes that it stands for. */
+  async #idsThatDiffer(): Promise<Set<string>> {
+    const ids = new Set(this.index.ids());
+    let cursor: string | undefined;
+    do {
+      const page = await this.#sources.registry.listSummaries({ limit: MAX_PAGE_SIZE, cursor }, this.#scope);
+      await paced(() => {
+        for (const app of page.items) {
+          if (this.index.isCurrent(app)) ids.delete(app.id);
+          else if (this.#owns(app)) ids.add(app.id);
+        }
+      });
+      cursor = page.nextCursor;
+    } while (cursor !== undefined);
+    return ids;
+  }
+
+  async #readAgain(allIds: Iterable<string>): Promise<void> {
+    for (const ids of slices(allIds, BATCH_SIZE)) {
+      await this.#sources.batches.pass(async () => {
+        this.#sources.closed.throwIfAborted();
+        const listed = await listedAmong(this.#sources.registry, { ids }, this.#scope);
+        const apps = await Promise.all(
+          listed.filter((app) => this.#owns(app)).map(({ id }) => this.#read(id)),
+        );
+        for (const id of ids) await this.index.remove(id);
+        for (const app of apps) if (app && this.#owns(app)) await this.index.add(app);
+      });
+    }
+  }
+
+  /** A damaged app is left out, as it is of a page. */
+  #read(id: string) {
+    return this.#sources.indexFrom
+      .get(id, this.#scope)
+      .catch((error) => (error instanceof DamagedApp ? undefined : Promise.reject(error)));
+  }
+
+  /** A user also sees the tenant's apps, which have an index of their own. */
+  #owns({ owner }: Pick<AppSummary, "owner">): boolean {
+    return this.#scope.unscoped === true || ownerKey(owner) === ownerKey(this.#scope.caller);
+  }
+}
