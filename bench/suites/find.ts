@@ -1,8 +1,7 @@
 import { createSearch } from "hotshelf/search";
-import MiniSearch from "minisearch";
 // The peer gets the package's own documents, options and queries, so that only what surrounds it differs.
 import { documentsOf } from "../../dist/search/documents.js";
-import { ENGINE_OPTIONS, Ranking } from "../../dist/search/ranking.js";
+import { Ranking } from "../../dist/search/ranking.js";
 import { type Card, versionOf } from "../data/catalog.ts";
 import { type Random, times } from "../data/random.ts";
 import { type Context, share } from "../harness/context.ts";
@@ -14,16 +13,13 @@ export async function run(context: Context): Promise<void> {
     const { registry } = await context.replica();
     const search = createSearch({ registry });
     await search.find("");
-    const bare = new MiniSearch(ENGINE_OPTIONS);
-    const reader = new Ranking();
     const { cards } = context.catalog;
-    for (const card of cards) {
-      const documents = [...documentsOf(versionOf(card))];
-      bare.addAll(documents);
-      reader.addAll(documents);
-    }
+    const bare = new Ranking();
+    bare.addAll(cards.flatMap((card) => [...documentsOf(versionOf(card))]));
+    // This sets the usual lengths of fields. From here on only MiniSearch's own `search` runs.
+    bare.rank("", 0);
     const texts = times(context.settings.scale.queries / 8, () => typedText(context.random, cards));
-    const queries = new Map(texts.map((text) => [text, reader.queryOf(text)]));
+    const queries = new Map(texts.map((text) => [text, bare.queryOf(text)]));
 
     await context.compare<string, { items: { score: number }[] }>(name, {
       inputs: texts,

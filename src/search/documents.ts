@@ -4,11 +4,18 @@ import { ownCopy } from "../core/memory.ts";
 import type { AppVersion } from "../index.ts";
 import { isFiller, partsOf, termOf, wordsOf } from "./words.ts";
 
-/** How much a match counts in each field. */
-export const FIELD_WEIGHTS = { name: 3, title: 2.5, app: 2.5, labels: 1.5, description: 1 };
+/** A match counts by its field's weight, and for less where the field has more terms than usual. */
+export const FIELDS = {
+  name: { weight: 3, usualTerms: 2 },
+  labels: { weight: 1.5, usualTerms: 3 },
+  title: { weight: 2.5, usualTerms: 3 },
+  /** The name of an action's app. */
+  app: { weight: 2.5, usualTerms: 2 },
+  description: { weight: 1, usualTerms: 10 },
+};
 
 /** Each searched field is its distinct terms, with spaces between them. */
-export interface SearchDocument extends Partial<Record<keyof typeof FIELD_WEIGHTS, string>> {
+export interface SearchDocument extends Partial<Record<keyof typeof FIELDS, string>> {
   appId: string;
   action: string | undefined;
   shownTitle: string;

@@ -47,8 +47,9 @@ function queryOfTerm(term: string, known: Vocabulary, isLast: boolean): Query {
   const queries = [term];
   if (known.has(term)) return { queries, prefix: isLast && term.length > 1 };
   if (term.length < MIN_BENT_LENGTH) return { queries, prefix: term.length > 1 };
-  const isNear = known.fuzzyGet(term, 1).size > 0 || !known.atPrefix(term).keys().next().done;
-  if (isNear || term.length === MIN_BENT_LENGTH) return { queries, prefix: true, fuzzy: 1 };
+  const isBegun = !known.atPrefix(term).keys().next().done;
+  if (isBegun || term.length === MIN_BENT_LENGTH || known.fuzzyGet(term, 1).size > 0)
+    return { queries, prefix: true, fuzzy: 1 };
   // Two letters that changed places are two edits.
   if (known.fuzzyGet(term, 2).size > 0) return { queries, fuzzy: 2 };
   // An unfinished word can be longer than its stem: "notificat" is, and the index has "notif".

@@ -1,5 +1,5 @@
 import MiniSearch, { type Options, type Query } from "minisearch";
-import { FIELD_WEIGHTS, type SearchDocument } from "./documents.ts";
+import { FIELDS, type SearchDocument } from "./documents.ts";
 import { queryOf } from "./query.ts";
 
 export interface Ranked {
@@ -7,21 +7,22 @@ export interface Ranked {
   score: number;
 }
 
-const FIELDS = Object.keys(FIELD_WEIGHTS) as (keyof typeof FIELD_WEIGHTS)[];
+const FIELD_NAMES = Object.keys(FIELDS) as (keyof typeof FIELDS)[];
+const WEIGHTS = Object.fromEntries(FIELD_NAMES.map((name) => [name, FIELDS[name].weight]));
 
 // Bytes in a 64-bit V8. test/search/bounds.test.ts holds them to the measured heap.
 const DOCUMENT_BYTES = 600;
 const POSTING_BYTES = 50;
 const TERM_BYTES = 750;
 
-export const ENGINE_OPTIONS: Options<SearchDocument> = {
-  fields: FIELDS,
+const ENGINE_OPTIONS: Options<SearchDocument> = {
+  fields: FIELD_NAMES,
   // A document is its own id, so a result leads to it with no lookup.
   extractField: (document, field) => (field === "id" ? document : document[field as "name"]),
   tokenize: (terms) => terms.split(" "),
   processTerm: (term) => term,
   autoVacuum: false,
-  searchOptions: { boost: FIELD_WEIGHTS, weights: { prefix: 0.4, fuzzy: 0.5 } },
+  searchOptions: { boost: WEIGHTS, weights: { prefix: 0.4, fuzzy: 0.5 } },
 };
 
 /** A MiniSearch that knows its memory, and reads a query in the light of its own terms. */
@@ -51,6 +52,8 @@ export class Ranking extends MiniSearch<SearchDocument> {
    * match in a large one. So it counts `otherDocuments` as well, which the caller is searching beside it.
    */
   rank(text: string, otherDocuments: number): Ranked[] {
+    // Its running averages go astray for a field that only some documents have, and differ between replicas.
+    this._avgFieldLength = FIELD_NAMES.map((name) => FIELDS[name].usualTerms);
     this._documentCount += otherDocuments;
     try {
       return this.search(this.queryOf(text));
@@ -64,7 +67,7 @@ export class Ranking extends MiniSearch<SearchDocument> {
   }
 
   #bytesOfAbsent(document: SearchDocument): number {
-    const terms = FIELDS.flatMap((field) => document[field]?.split(" ") ?? []);
+    const terms = FIELD_NAMES.flatMap((field) => document[field]?.split(" ") ?? []);
     const newTerms = new Set(terms.filter((term) => !this._index.has(term)));
     const textLength = document.shownTitle.length + (document.action?.length ?? 0);
     return DOCUMENT_BYTES + 2 * textLength + POSTING_BYTES * terms.length + TERM_BYTES * newTerms.size;

@@ -97,3 +97,11 @@ it("bad arguments are refused by name", async () => {
   expect(() => createSearch({ registry, maxbytes: 1 })).toThrow(/maxbytes/);
   expect(() => createSearch({})).toThrow(/registry must be a Registry/);
 });
+
+it("scores depend on what is registered, and not on how it came about", async () => {
+  const [plain, worn] = [await catalog(), await catalog()];
+  await worn.put("aaa", { displayName: "A name of very many more words than any other has" });
+  await worn.names("");
+  await worn.registry.unregister("com.example.aaa", { allVersions: true });
+  expect(await worn.search.find("slack message")).toEqual(await plain.search.find("slack message"));
+});
