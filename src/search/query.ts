@@ -27,10 +27,10 @@ const USUAL_VERBS = new Map(
 );
 
 export function queryOf(text: string, known: Vocabulary): Query {
-  const typed = wordsOf(text).flatMap((word) => (known.has(termOf(word)) ? word : partsOf(word)));
+  const typed = typedWords(text, (word) => known.has(termOf(word)));
   const telling = typed.filter((word) => !isFiller(word));
   const terms = [...new Set((telling.length > 0 ? telling : typed).slice(0, MAX_WORDS).map(termOf))];
-  // "mail chimp" may be "mailchimp".
+  // "quick books" may be "quickbooks".
   const joined = typed.slice(1, MAX_WORDS).map((word, index) => termOf(typed[index] + word));
   const guesses = [...joined, ...terms.flatMap((term) => USUAL_VERBS.get(term) ?? [])];
   const guessed = [...new Set(guesses)].filter((term) => known.has(term) && !terms.includes(term));
@@ -40,6 +40,18 @@ export function queryOf(text: string, known: Vocabulary): Query {
       ...(guessed.length > 0 ? [{ queries: guessed, boostTerm: () => GUESS_WEIGHT }] : []),
     ],
   };
+}
+
+/** Unknown words are split at their capitals, or joined to the word before if that makes a known one. */
+function typedWords(text: string, isKnown: (word: string) => boolean): string[] {
+  const words: string[] = [];
+  for (const word of wordsOf(text)) {
+    if (isKnown(word)) words.push(word);
+    else if (words.length > 0 && !isFiller(word) && isKnown(words.at(-1) + word))
+      words.push(words.pop() + word);
+    else words.push(...partsOf(word));
+  }
+  return words;
 }
 
 /** The last word may be unfinished even if it is a word already. */

@@ -22,6 +22,8 @@ async function catalog() {
     localizations: { fr: { displayName: "Comptabilité" }, ja: { displayName: "会計ソフト" } },
     actions: { bill: "Send Invoice", pay: "Pay Invoice" },
   });
+  await world.put("paypal", { description: "A pal." });
+  await world.put("outlook", { actions: { mail: "Mail", child: "Mail Child" } });
   await world.put("tasks", { displayName: "To Do" });
   return world;
 }
@@ -37,6 +39,7 @@ it.each([
   ["filler words", "how do I post a message to the slack", "slack#post"],
   ["a name made of filler words", "to do", "tasks"],
   ["a name in two words", "mail chimp", "mailchimp"],
+  ["a name in two words that are both known", "pay pal", "paypal"],
   ["an identifier", "archiveChannel", "slack#archive"],
   ["another verb", "new subscriber", "mailchimp#subscriber-create"],
   ["a description", "company", "books"],
