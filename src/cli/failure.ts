@@ -28,11 +28,16 @@ export function printError(error: unknown, asJson = false): void {
   const isUsage = error instanceof CommanderError;
   // Commander has printed the help or the version that these stand for.
   if (isUsage && (error.exitCode === 0 || error.code === "commander.help")) return;
-  const code = isUsage ? "usage" : String((error as { code?: unknown }).code ?? "internal_error");
-  const text = isUsage ? error.message.replace(/^error: /, "").replace("\n(", " (") : messageOf(error);
-  const message = withoutSecrets(text);
+  const { code, message } = describeError(error);
   const line = asJson ? toJson({ error: { code, message } }) : printable(`hotshelf: ${message} [${code}]`);
   process.stderr.write(`${line}\n`);
+}
+
+export function describeError(error: unknown): { code: string; message: string } {
+  const isUsage = error instanceof CommanderError;
+  const code = isUsage ? "usage" : String((error as { code?: unknown }).code ?? "internal_error");
+  const text = isUsage ? error.message.replace(/^error: /, "").replace("\n(", " (") : messageOf(error);
+  return { code, message: withoutSecrets(text) };
 }
 
 /** A message repeats a misplaced or misspelled argument, which may be a Redis URL or a token. */

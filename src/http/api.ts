@@ -1,23 +1,28 @@
 import { resolve } from "node:path";
 import { type Context, Hono } from "hono";
-import { SCOPE_FIELDS } from "../apps/model/arguments.ts";
 import { quote } from "../core/errors.ts";
-import { isRecord } from "../core/json.ts";
 import { parse, refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
 import type { Registry } from "../index.ts";
 import { createSearch, type Search } from "../search/index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
+import { createGuard } from "./guard.ts";
+import { Metrics } from "./metrics.ts";
 import { pagesRoute } from "./pages.ts";
 import { oneAtATime } from "./pipelining.ts";
 import { readRoutes } from "./reads.ts";
+import { jsonReply } from "./replies.ts";
 import { searchRoute } from "./search.ts";
-import type { ApiOptions, ApiSettings, Principal, Route } from "./types.ts";
+import type { ApiOptions, ApiSettings } from "./types.ts";
 import { writeRoutes } from "./writes.ts";
 
 export interface Api {
   fetch(request: Request): Promise<Response>;
+  /** 200 while reads keep their bound on staleness, and 503 otherwise. */
+  health(): Promise<Response>;
+  /** For Prometheus. The figures cover all tenants, so it is the host that decides who gets them. */
+  metrics(): Promise<Response>;
 }
 
 /** In a source reference, "#" ends the folder, so imports would come from another one. */
@@ -32,53 +37,48 @@ const OPTIONS = is.fields({
   registry: is.withMethods<Registry>("a Registry", "list"),
   authenticate: is.callback<ApiOptions["authenticate"]>(),
   search: is.optional(is.withMethods<Search>("what createSearch gives", "find")),
+  store: is.optional(is.withMethods<NonNullable<ApiOptions["store"]>>("a store with stats()", "stats")),
   importRoot: is.optional(is.dependingOn((given) => (typeof given === "string" ? FOLDER : NO_FOLDER))),
   maxBodyBytes: is.optional(is.wholeNumber(1), 2 ** 20),
   heartbeatMs: is.optional(is.delayMs, 15_000),
   signal: is.optional(is.abortSignal),
   onError: is.optional(is.callback<ApiSettings["onError"]>(), () => console.error),
+  onWrite: is.optional(is.callback<ApiOptions["onWrite"]>()),
 } satisfies is.FieldsOf<ApiOptions>);
-
-const PRINCIPAL = is.fields({ ...SCOPE_FIELDS, write: is.anything } satisfies is.FieldsOf<Principal>);
-
-/** The host's mistake and not the client's, so it is a 500. */
-const refusePrincipal = (problem: string) =>
-  new Error(`authenticate gave a principal that cannot be used: ${problem}.`);
 
 /** The app registry over HTTP, as a fetch handler for any server. */
 export function createApi(given: ApiOptions, ...extra: []): Api {
   refuseExtra(extra.at(0));
   const parsed = parse(OPTIONS, given, "The argument of createApi");
   const options: ApiSettings = { ...parsed, importRoot: parsed.importRoot && resolve(parsed.importRoot) };
-  const { registry, authenticate, onError, search = createSearch({ registry }) } = options;
-
-  // A wrapper and not a middleware: with one handler for a path, Hono skips its middleware chain.
-  const guarded = (route: Route, isWrite: boolean) => async (context: Context) => {
-    try {
-      const principal = await authenticate(context.req.raw);
-      if (!isRecord(principal)) throw new HttpError("unauthorized", "Send valid credentials.");
-      const { caller, unscoped, policy, write } = parse(PRINCIPAL, principal, "it", refusePrincipal);
-      if (isWrite && write !== true)
-        throw new HttpError("forbidden", "A write needs credentials that allow it.");
-      return await route(context, { caller, unscoped, policy });
-    } catch (error) {
-      return errorReply(error, onError);
-    }
-  };
+  const { registry, onError, search = createSearch({ registry }) } = options;
+  const metrics = new Metrics(options.store);
+  const guarded = createGuard(options, metrics);
 
   // Two routers: "/apps/import" beside "/apps/:id/refresh" would put the reads on Hono's slower one too.
-  const reads = new Hono().notFound(guarded(noSuchRoute, false));
-  const writes = new Hono().notFound(guarded(noSuchRoute, false));
-  reads.get("/apps", guarded(pagesRoute(registry), false));
-  for (const [path, route] of Object.entries(readRoutes(registry))) reads.get(path, guarded(route, false));
-  reads.get("/search", guarded(searchRoute(search), false));
-  reads.get("/events", guarded(eventsRoute(options), false));
-  for (const [method, path, route] of writeRoutes(options)) writes.on(method, path, guarded(route, true));
+  const reads = new Hono().notFound(guarded("unknown", noSuchRoute));
+  const writes = new Hono().notFound(guarded("unknown", noSuchRoute));
+  const readsByPath = {
+    "/apps": pagesRoute(registry),
+    ...readRoutes(registry),
+    "/search": searchRoute(search),
+    "/events": eventsRoute(options),
+  };
+  for (const [path, route] of Object.entries(readsByPath)) reads.get(path, guarded(`GET ${path}`, route));
+  for (const [method, path, route] of writeRoutes(options))
+    writes.on(method, path, guarded(`${method} ${path}`, route, true));
   return {
     fetch: oneAtATime((request) => {
       const router = request.method === "GET" || request.method === "HEAD" ? reads : writes;
       return Promise.resolve(router.fetch(request));
     }),
+    // Any read fails once the store can no longer keep its bound on staleness.
+    health: () =>
+      registry.get("hotshelf.healthz").then(
+        () => jsonReply({ status: "ok" }),
+        (error) => errorReply(error, onError),
+      ),
+    metrics: () => metrics.reply(),
   };
 }
 

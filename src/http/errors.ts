@@ -48,9 +48,14 @@ export function forClient({ code, message }: ErrorBody, log: () => void): ErrorB
   return { code, message: "The registry cannot do this now. Try again; a write may have landed." };
 }
 
-export function errorReply(error: unknown, onError: (error: unknown) => void): Response {
+/** The error as a client may know it. */
+export function codedError(error: unknown): HttpError | RegistryError {
   const isKnown = error instanceof HttpError || error instanceof RegistryError;
-  const cause = isKnown ? error : new HttpError("internal_error", "");
+  return isKnown ? error : new HttpError("internal_error", "");
+}
+
+export function errorReply(error: unknown, onError: (error: unknown) => void): Response {
+  const cause = codedError(error);
   const isPassing = error instanceof RegistryError && error.retryable;
   const status = isPassing && cause.code === "source_error" ? 502 : STATUSES[cause.code];
   return jsonReply({ error: forClient(cause, () => onError(error)) }, status, {

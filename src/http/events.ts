@@ -9,8 +9,9 @@ const HEADERS = {
   "x-accel-buffering": "no",
 };
 // An id makes EventSource send Last-Event-ID when it reconnects. It is constant because a revision
-// would tell a caller how much changes outside its scope.
-const OPENING = ": watching\nid: 0\n\n";
+// would tell a caller how much changes outside its scope. Some clients keep an id only if it comes
+// with data, and the event's name keeps that from `onmessage`.
+const OPENING = 'event: watching\nid: 0\ndata: {"type":"watching"}\n\n';
 const HEARTBEAT = ":\n\n";
 const CHUNK_LENGTH = 8192;
 

@@ -1,2 +1,2 @@
 export { type Api, createApi } from "./api.ts";
-export type { ApiOptions, Principal } from "./types.ts";
+export type { ApiOptions, Principal, WriteRecord } from "./types.ts";

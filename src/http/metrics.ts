@@ -1,25 +1,78 @@
+import { Counter, Gauge, Histogram, Registry as PrometheusRegistry } from "prom-client";
 import type { StoreStats } from "../index.ts";
 
-type Metric = [name: string, help: string, value: number];
+/** From a warm read to the import of a pack. */
+const BUCKETS_SECONDS = [0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
 
-/** A store's statistics in Prometheus's text format. */
-export function metricsReply(stats: StoreStats): Response {
-  const metrics: Metric[] = [
-    ["cache_hits_total", "Reads answered from memory.", stats.hits],
-    ["cache_misses_total", "Reads that waited for Redis.", stats.misses],
-    ["cache_bytes", "Estimated memory of the cached bodies.", stats.cacheBytes],
-    ["apps", "Apps in the local index.", stats.apps],
-    ["revision", "The last change that this server has applied.", stats.revision],
-    ["lease_age_seconds", "Time since this server last knew itself current.", stats.leaseAgeMs / 1000],
-    ["rebuilds_total", "Times that the mirror was built again.", stats.rebuilds],
-  ];
-  return new Response(metrics.map(format).join(""), {
-    headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8", "cache-control": "no-store" },
+/** A figure that is kept elsewhere, and read at each scrape. */
+type Reading<Stats> = [name: string, help: string, read: (stats: Stats) => number];
+
+const STORE_READINGS: Reading<StoreStats>[] = [
+  ["cache_hits_total", "Reads answered from memory.", (stats) => stats.hits],
+  ["cache_misses_total", "Reads that waited for Redis.", (stats) => stats.misses],
+  ["cache_bytes", "Estimated memory of the cached bodies.", (stats) => stats.cacheBytes],
+  ["apps", "Apps in the local index.", (stats) => stats.apps],
+  ["revision", "The last change that this server has applied.", (stats) => stats.revision],
+  [
+    "lease_age_seconds",
+    "Time since this server last knew itself current.",
+    (stats) => stats.leaseAgeMs / 1000,
+  ],
+  ["rebuilds_total", "Times that the mirror was built again.", (stats) => stats.rebuilds],
+];
+
+/** One API's figures. No label holds text from a request, so the number of series is fixed. */
+export class Metrics {
+  // Not the library's global one, which is the host's.
+  readonly #registry = new PrometheusRegistry();
+  readonly #requests = new Counter({
+    name: "hotshelf_http_requests_total",
+    help: "Requests answered.",
+    labelNames: ["route", "status"],
+    registers: [this.#registry],
   });
-}
+  readonly #durations = new Histogram({
+    name: "hotshelf_http_request_duration_seconds",
+    help: "Time until a reply begins.",
+    labelNames: ["route"],
+    buckets: BUCKETS_SECONDS,
+    registers: [this.#registry],
+  });
+  readonly #errors = new Counter({
+    name: "hotshelf_http_errors_total",
+    help: "Requests that failed or were refused.",
+    labelNames: ["code"],
+    registers: [this.#registry],
+  });
 
-function format([name, help, value]: Metric): string {
-  const metric = `hotshelf_${name}`;
-  const type = name.endsWith("_total") ? "counter" : "gauge";
-  return `# HELP ${metric} ${help}\n# TYPE ${metric} ${type}\n${metric} ${value}\n`;
+  constructor(store: { stats(): StoreStats } | undefined) {
+    if (store) this.#expose(STORE_READINGS, () => store.stats());
+  }
+
+  /** `route` is a method and a pattern, such as "GET /apps/:id". */
+  count(route: string, status: number, durationMs: number, code: string | undefined): void {
+    this.#requests.inc({ route, status });
+    this.#durations.observe({ route }, durationMs / 1000);
+    if (code !== undefined) this.#errors.inc({ code });
+  }
+
+  async reply(): Promise<Response> {
+    const headers = { "content-type": this.#registry.contentType, "cache-control": "no-store" };
+    return new Response(await this.#registry.metrics(), { headers });
+  }
+
+  #expose<Stats>(readings: Reading<Stats>[], stats: () => Stats): void {
+    for (const [name, help, read] of readings) {
+      new (name.endsWith("_total") ? Counter : Gauge)({
+        name: `hotshelf_${name}`,
+        help,
+        registers: [this.#registry],
+        // A counter cannot be set.
+        collect(this: Counter | Gauge) {
+          this.reset();
+          this.inc(read(stats()));
+        },
+      });
+    }
+  }
 }

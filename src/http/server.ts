@@ -4,19 +4,15 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
 import { getPath } from "hono/utils/url";
-import type { Registry, ScopeOpts, StoreStats } from "../index.ts";
-import type { Search } from "../search/index.ts";
+import type { ScopeOpts } from "../index.ts";
 import { foreignRequestDetector, isLoopback, tokenAuthenticator } from "./access.ts";
 import { createApi } from "./api.ts";
 import { errorReply, HttpError } from "./errors.ts";
-import { metricsReply } from "./metrics.ts";
 import { oneAtATime } from "./pipelining.ts";
-import { jsonReply } from "./replies.ts";
+import type { ApiOptions } from "./types.ts";
 
-interface ServerOptions {
-  registry: Registry;
-  search: Search;
-  stats(): StoreStats;
+interface ServerOptions
+  extends Required<Pick<ApiOptions, "registry" | "store" | "search" | "onError" | "onWrite">> {
   host: string;
   port: number;
   /** The scope of every request. */
@@ -25,7 +21,6 @@ interface ServerOptions {
   token?: string;
   /** Default: any folder on loopback, and none beyond it. */
   importRoot?: string;
-  onError(error: unknown): void;
 }
 
 interface RunningServer {
@@ -35,11 +30,17 @@ interface RunningServer {
 }
 
 const SHUTDOWN_GRACE_MS = 10_000;
+/**
+ * A load balancer must be the one to close an idle connection, or it may send a request down one that is
+ * closing. Most wait 60 to 90 seconds. Node times a connection that has had no request yet by its headers.
+ */
+const IDLE_TIMEOUTS = { keepAliveTimeout: 120_000, headersTimeout: 120_000 };
 
 /** The API on a port of its own, with a bearer token, a health check and metrics. */
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const shutdown = new AbortController();
-  const server = createServer(getRequestListener(oneAtATime(createHandler(options, shutdown.signal))));
+  const handler = oneAtATime(createHandler(options, shutdown.signal));
+  const server = createServer(IDLE_TIMEOUTS, getRequestListener(handler));
   await once(server.listen(options.port, options.host), "listening");
   const { address, port } = server.address() as AddressInfo;
   return {
@@ -52,21 +53,17 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 }
 
 function createHandler(options: ServerOptions, signal: AbortSignal) {
-  const { registry, search, scope, onError } = options;
+  const { registry, store, search, scope, onError, onWrite } = options;
   const isLocal = isLoopback(options.host);
   const authenticate = tokenAuthenticator(options.token, scope, isLocal);
   const importRoot = options.importRoot ?? (isLocal ? undefined : false);
-  const api = createApi({ registry, search, authenticate, importRoot, signal, onError });
+  const api = createApi({ registry, store, search, authenticate, importRoot, signal, onError, onWrite });
 
   const monitoring = new Hono()
-    .get("/healthz", async () => {
-      // Any read fails once the store can no longer keep its bound on staleness.
-      await registry.get("hotshelf.healthz");
-      return jsonReply({ status: "ok" });
-    })
+    .get("/healthz", api.health)
     .get("/metrics", ({ req }) => {
       if (!authenticate(req.raw)) throw new HttpError("unauthorized", "Send the server's token.");
-      return metricsReply(options.stats());
+      return api.metrics();
     })
     .notFound(({ req }) => api.fetch(req.raw))
     .onError((error) => errorReply(error, onError));

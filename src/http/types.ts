@@ -1,5 +1,5 @@
 import type { Context } from "hono";
-import type { Registry, ScopeOpts } from "../index.ts";
+import type { LifecycleOverlay, OwnerScope, Registry, ScopeOpts, StoreStats } from "../index.ts";
 import type { Search } from "../search/index.ts";
 
 /** Who a request comes from. With neither `caller` nor `unscoped`, it concerns global apps only. */
@@ -14,6 +14,8 @@ export interface ApiOptions {
   authenticate(request: Request): Principal | undefined | Promise<Principal | undefined>;
   /** Answers `GET /search`. Default: one with default options, which builds nothing until it is asked. */
   search?: Search;
+  /** The registry's store, to have its figures in `metrics()`. */
+  store?: { stats(): StoreStats };
   /**
    * The one folder of the host's disk that an import may name, or `false` for none. By default the
    * registry's own rule holds: a global import may name any folder, and a tenant's or user's none.
@@ -27,6 +29,29 @@ export interface ApiOptions {
   signal?: AbortSignal;
   /** Gets each failure whose cause is kept from the client (500 and 503). Default: `console.error`. */
   onError?(error: unknown): void;
+  /** Gets each request to a write route once it is answered, also one that failed or was refused. */
+  onWrite?(write: WriteRecord): unknown;
+}
+
+/** What a write route says of its success, as the context's variable `written`. */
+export interface Written {
+  id?: string;
+  version?: string;
+  source?: string;
+  overlay?: LifecycleOverlay;
+  /** The entries of a pack that failed. */
+  failed?: number;
+}
+
+/** It never holds a header, a query string or a body that was refused. */
+export interface WriteRecord extends Written {
+  /** Such as "DELETE /apps/:id". */
+  route: string;
+  status: number;
+  /** The error's code. */
+  code?: string;
+  durationMs: number;
+  caller?: OwnerScope;
 }
 
 /** The options, checked, with their defaults and with `importRoot` absolute. */

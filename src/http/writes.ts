@@ -8,7 +8,7 @@ import { forClient } from "./errors.ts";
 import { confine } from "./import-root.ts";
 import { jsonReply } from "./replies.ts";
 import { registration } from "./shapes.ts";
-import type { ApiSettings, Route } from "./types.ts";
+import type { ApiSettings, Route, Written } from "./types.ts";
 
 type WriteRoute = [method: string, path: string, route: Route];
 
@@ -23,6 +23,7 @@ const LIFECYCLE_BODY = unless(
 );
 
 const idOf = ({ req }: Context) => req.param("id") as string;
+const record = (context: Context, written: Written) => context.set("written", written);
 
 /** What proxies log for a client that left. No client ever reads it. */
 const CLIENT_CLOSED_REQUEST = 499;
@@ -46,6 +47,11 @@ export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: Api
     const ref = confine(parse(nonEmptyText, source, "source"), importRoot);
     const { signal } = context.req.raw;
     const result = await registry.install(ref, { owner: caller, policy, paths, promote, signal } as PackOpts);
+    const what =
+      "pack" in result
+        ? { failed: result.failed }
+        : { id: result.version.id, version: result.version.version };
+    record(context, { source: ref, ...what });
     if (!("pack" in result)) return jsonReply(registration(result));
     return jsonReply({ ...result, results: result.results.map(packEntry) });
   };
@@ -59,18 +65,23 @@ export function writeRoutes({ registry, importRoot, maxBodyBytes, onError }: Api
     const body = await readBody(context, REFRESH_BODY, maxBodyBytes);
     const versionBump = body.versionBump as RefreshOpts["versionBump"];
     const opts = { ...scope, versionBump, signal: context.req.raw.signal };
-    return jsonReply(registration(await registry.refresh(idOf(context), opts)));
+    const result = await registry.refresh(idOf(context), opts);
+    record(context, { version: result.version.version });
+    return jsonReply(registration(result));
   };
 
   const setLatest: Route = async (context, scope) => {
     const { version } = await readBody(context, LATEST_BODY, maxBodyBytes);
     await registry.setLatest(idOf(context), version as string, scope);
+    record(context, { version: version as string });
     return jsonReply({ latest: version });
   };
 
   const setLifecycle: Route = async (context, scope) => {
     const patch = (await readBody(context, LIFECYCLE_BODY, maxBodyBytes)) as OverlayPatch;
-    return jsonReply({ overlay: await registry.setLifecycle(idOf(context), patch, scope) });
+    const overlay = await registry.setLifecycle(idOf(context), patch, scope);
+    record(context, { overlay });
+    return jsonReply({ overlay });
   };
 
   const unregister: Route = async (context, scope) => {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { request } from "node:http";
 import { json as readJson } from "node:stream/consumers";
+import { Redis } from "ioredis";
 import { expect, it, onTestFinished } from "vitest";
 import { startRedis } from "../support/index.ts";
 import { setUp } from "./command.ts";
@@ -31,6 +32,8 @@ it("a change made on one server shows on a second, and in its events", async () 
   await first.call(`PATCH ${HELLO}/lifecycle`, { token: TOKEN, json: { maturity: "deprecated" } });
   for await (const text of events) if (text.includes('"overlay"')) break;
   expect((await (await second.call(`GET ${HELLO}`)).json()).effective.maturity).toBe("deprecated");
+  const found = await (await second.call("GET /search?q=wether&kind=app")).json();
+  expect(found.items).toMatchObject([{ id: "com.example.weather" }]);
   expect(await (await second.call("GET /metrics")).text()).toMatch(
     /^# TYPE hotshelf_apps gauge\nhotshelf_apps 3$/m,
   );
@@ -110,7 +113,8 @@ it("SIGTERM ends event streams, finishes a request under way, and exits with 0",
   expect(await events.text()).toContain("watching");
   const [response] = await once(upload.end(JSON.stringify({ source: "examples/apps/hello" })), "response");
   expect(await readJson(response)).toMatchObject({ registered: true });
-  expect(await exited).toMatchObject({ code: 0, stderr: "" });
+  const { code, stderr } = await exited;
+  expect([code, JSON.parse(stderr)]).toMatchObject([0, { event: "write", status: 200 }]);
 });
 
 it("/healthz fails while Redis is away", async () => {
@@ -122,6 +126,47 @@ it("/healthz fails while Redis is away", async () => {
   await expect.poll(() => status("GET /healthz")).toBe(503);
   await redis.restart();
   await expect.poll(() => status("GET /healthz")).toBe(200);
+});
+
+it("logs each write and each fault as a line of JSON, with no secret in it", async () => {
+  const redis = await startRedis();
+  onTestFinished(redis.stop);
+  const url = redis.url.replace("://", "://default:battery-staple@");
+  const { call, child, exited } = await serve(setUp({ url, ...withToken }));
+  await call("POST /apps/import", { token: TOKEN, json: { source: "examples/apps/hello" } });
+  await call("POST /apps/import", { token: TOKEN, json: { source: "https://me:battery-staple@localhost" } });
+  await call(`GET ${HELLO}`, { token: TOKEN });
+  await call(`DELETE /apps/${TOKEN}%0A?key=battery-staple`, { token: TOKEN });
+  await call("DELETE /apps/battery-staple", { token: "battery-staple" });
+  const admin = new Redis(redis.url);
+  await admin.config("SET", "maxmemory", 1).finally(() => admin.disconnect());
+  await call(`PATCH ${HELLO}/lifecycle`, { token: TOKEN, json: { maturity: "beta" } });
+  child.kill("SIGTERM");
+
+  const { stderr } = await exited;
+  expect(stderr).not.toMatch(/correct-horse|battery-staple/);
+  const lines = stderr
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  expect(lines.filter(({ event }) => event === "write")).toMatchObject([
+    { route: "POST /apps/import", status: 200, id: "com.example.hello", source: "examples/apps/hello" },
+    { route: "POST /apps/import", code: "invalid_query" },
+    { route: "DELETE /apps/:id", status: 400, id: "…\n" },
+    { route: "DELETE /apps/:id", status: 401, code: "unauthorized" },
+    { route: "PATCH /apps/:id/lifecycle", status: 500 },
+  ]);
+  expect(lines.at(-2)).toMatchObject({
+    event: "fault",
+    time: expect.stringMatching(/^\d{4}-/),
+    error: { code: "storage_error" },
+  });
+});
+
+it("an idle connection is kept for longer than a load balancer keeps it", async () => {
+  const { url } = await serve(setUp(), "--memory");
+  const [response] = await once(request(`${url}/healthz`).end(), "response");
+  expect(response.resume().headers["keep-alive"]).toBe("timeout=120");
 });
 
 it("a port in use is one line, and leaves no process behind", async () => {

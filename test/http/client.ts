@@ -19,6 +19,7 @@ export function setUp({ store = new MemoryDataStore(), ...options } = {}) {
   const logged = [];
   const api = createApi({
     registry,
+    store,
     authenticate: async ({ headers }) =>
       PRINCIPALS.get(headers.get("authorization")?.slice("Bearer ".length)),
     onError: (error) => logged.push(error),
@@ -47,6 +48,8 @@ export function setUp({ store = new MemoryDataStore(), ...options } = {}) {
     store,
     registry,
     logged,
+    health: api.health,
+    metrics: api.metrics,
     send,
     call,
     ids: async (path, init) => (await call(`GET ${path}`, init)).body.apps.map(({ id }) => id),

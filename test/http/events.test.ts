@@ -1,3 +1,4 @@
+import { EventSource } from "eventsource";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { ACME, APP, appVersion, OTHER, put } from "../../src/testing/fixtures.ts";
 import { setUp } from "./client.ts";
@@ -38,11 +39,30 @@ it("an idle stream gets heartbeats", async () => {
 
 it("a client that reconnects is told that it missed changes", async () => {
   const api = setUp();
-  expect((await open(api)).opening).toMatch(/^id: 0\n\n$/m);
   expect((await open(api)).opening).not.toContain("reset");
   expect((await open(api, { headers: { "last-event-id": "0" } })).opening).toContain(
     'data: {"type":"reset"}',
   );
+});
+
+it("the eventsource package gets a reset when it reconnects, and no message before", async () => {
+  const api = setUp();
+  const connections = [];
+  const source = new EventSource("http://localhost/events", {
+    async fetch(_url, { headers }) {
+      connections.push(new AbortController());
+      const { body } = await api.send("GET /events", { headers, signal: connections.at(-1).signal });
+      // So that it need not wait three seconds.
+      const hurry = new TransformStream({ start: (stream) => stream.enqueue(Buffer.from("retry: 1\n\n")) });
+      return new Response(body.pipeThrough(hurry), { headers: { "content-type": "text/event-stream" } });
+    },
+  });
+  onTestFinished(() => source.close());
+  const messages = [];
+  source.onmessage = ({ data }) => messages.push(JSON.parse(data));
+  await expect.poll(() => source.readyState).toBe(EventSource.OPEN);
+  connections[0].abort();
+  await expect.poll(() => messages).toEqual([{ type: "reset" }]);
 });
 
 it("a client that does not read is owed one reset, not every change", async () => {

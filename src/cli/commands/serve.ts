@@ -2,12 +2,13 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { quote } from "../../core/errors.ts";
 import { isLoopback } from "../../http/access.ts";
+import type { WriteRecord } from "../../http/index.ts";
 import { startServer } from "../../http/server.ts";
 import { createRegistry, MemoryDataStore } from "../../index.ts";
 import { RedisDataStore } from "../../redis/index.ts";
 import { createSearch } from "../../search/index.ts";
 import { scopeOf, storeOptions, using } from "../connect.ts";
-import { printError, usageError } from "../failure.ts";
+import { describeError, usageError } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
 import { note, report } from "../output.ts";
 import { removeDownloadsOnExit, stopSignal } from "../signals.ts";
@@ -25,7 +26,7 @@ export async function serve(given: ServeOptions): Promise<void> {
   const options = { ...given, token: (given.token ?? process.env.HOTSHELF_TOKEN)?.trim() || undefined };
   checkOptions(options);
   if (options.memory) return serveUntilStopped(new MemoryDataStore(), options);
-  const onError = (error: unknown) => printError(error, options.json);
+  const { onError } = logOf(options);
   const connect = (cache: boolean) => RedisDataStore.connect({ ...storeOptions(options), cache, onError });
   await using(connect(true), (store) =>
     using(connect(false), (uncached) => serveUntilStopped(store, options, uncached)),
@@ -45,6 +46,18 @@ function checkOptions({ host, token, memory, redis, importRoot }: ServeOptions):
   }
 }
 
+/** Lines of JSON on stderr. A client may put the token where an id belongs. */
+function logOf({ token }: ServeOptions) {
+  const masked = (_key: string, value: unknown) =>
+    token !== undefined && typeof value === "string" ? value.replaceAll(token, "…") : value;
+  const log = (event: string, fields: object) =>
+    note(JSON.stringify({ time: new Date(), event, ...fields }, masked));
+  return {
+    onError: (error: unknown) => log("fault", { error: describeError(error) }),
+    onWrite: (write: WriteRecord) => log("write", { ...write, durationMs: Math.round(write.durationMs) }),
+  };
+}
+
 async function serveUntilStopped(
   store: MemoryDataStore | RedisDataStore,
   options: ServeOptions,
@@ -59,13 +72,13 @@ async function serveUntilStopped(
   const server = await startServer({
     registry,
     search,
-    stats: () => store.stats(),
+    store,
     scope: scopeOf(options),
     host,
     port,
     token,
     importRoot,
-    onError: (error) => printError(error, options.json),
+    ...logOf(options),
   });
   await report(options, { url: server.url }, () => [`Listening on ${server.url}`]);
   if (token === undefined) note("Read-only. Set HOTSHELF_TOKEN to allow writes.");
