@@ -1,8 +1,8 @@
 // GET /apps. A page is chosen from rows, and its bodies come a few at a time: all of them may not fit in memory.
 
 import { isDeepStrictEqual } from "node:util";
-import { DamagedApp } from "../apps/model/errors.ts";
 import { DEFAULT_PAGE_SIZE } from "../apps/model/limits.ts";
+import { withoutDamaged } from "../apps/model/without-damaged.ts";
 import { Gate, paced } from "../core/gate.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
 import type { AppSummary, ListQuery, ReadOpts, RegisteredApp, Registry } from "../index.ts";
@@ -29,18 +29,11 @@ export function pagesRoute(registry: Registry): Route {
   const knownToTenants = new WeakMap<AppSummary, Encoded>();
   const knownToOperators = new WeakMap<AppSummary, Encoded>();
 
-  /** A damaged app fails a read that names it, and must not cost the page. */
-  async function soundApps(page: PageRequest, ids: string[]): Promise<RegisteredApp[]> {
-    try {
-      return (await registry.list({ ...page.query, ids, cursor: undefined, limit: undefined }, page.opts))
-        .items;
-    } catch (error) {
-      if (!(error instanceof DamagedApp) || page.query.ids) throw error;
-      return soundApps(
-        page,
-        ids.filter((id) => id !== error.id),
-      );
-    }
+  /** Only a client that names a damaged app gets its error. */
+  async function soundApps({ query, opts }: PageRequest, wanted: string[]): Promise<RegisteredApp[]> {
+    const list = (ids: readonly string[]) =>
+      registry.list({ ...query, ids, cursor: undefined, limit: undefined }, opts);
+    return (await (query.ids ? list(wanted) : withoutDamaged(wanted, list))).items;
   }
 
   /** In the order of `summaries`, with `undefined` for an app that no longer matches the query. */

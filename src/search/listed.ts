@@ -1,12 +1,12 @@
+import { withoutDamaged } from "../apps/model/without-damaged.ts";
 import { fieldOf } from "../core/json.ts";
-import type { AppSummary, ListQuery, ReadOpts, Registry } from "../index.ts";
+import type { Page } from "../index.ts";
 
-/** Those of `query.ids` that a page would show. A retired app answers to its id, but is on no page. */
-export async function listedAmong(
-  registry: Registry,
-  query: ListQuery,
-  opts: ReadOpts,
-): Promise<AppSummary[]> {
-  const { items } = await registry.listSummaries(query, opts);
+/** Those of `ids` that a page would show. A retired app answers to its id, but is on no page. */
+export async function listedAmong<App>(
+  ids: readonly string[],
+  list: (ids: readonly string[]) => Promise<Page<App>>,
+): Promise<App[]> {
+  const { items } = await withoutDamaged(ids, list);
   return items.filter((app) => fieldOf(app, "retired") !== true);
 }

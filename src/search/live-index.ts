@@ -1,5 +1,4 @@
 import { setImmediate } from "node:timers/promises";
-import { DamagedApp } from "../apps/model/errors.ts";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
 import { ownerKey } from "../apps/model/scope.ts";
 import { type Gate, paced } from "../core/gate.ts";
@@ -116,24 +115,18 @@ export class LiveIndex {
   }
 
   async #readAgain(allIds: Iterable<string>): Promise<void> {
-    for (const ids of slices(allIds, BATCH_SIZE)) {
-      await this.#sources.batches.pass(async () => {
-        this.#sources.closed.throwIfAborted();
-        const listed = await listedAmong(this.#sources.registry, { ids }, this.#scope);
-        const apps = await Promise.all(
-          listed.filter((app) => this.#owns(app)).map(({ id }) => this.#read(id)),
-        );
-        for (const id of ids) await this.index.remove(id);
-        for (const app of apps) if (app && this.#owns(app)) await this.index.add(app);
+    const { registry, indexFrom, batches, closed } = this.#sources;
+    for (const batch of slices(allIds, BATCH_SIZE)) {
+      await batches.pass(async () => {
+        closed.throwIfAborted();
+        const listed = await listedAmong(batch, (ids) => registry.listSummaries({ ids }, this.#scope));
+        const own = listed.filter((app) => this.#owns(app)).map(({ id }) => id);
+        const apps = await listedAmong(own, (ids) => indexFrom.list({ ids }, this.#scope));
+        for (const id of batch) await this.index.remove(id);
+        // An id may have passed to another owner between the two reads.
+        for (const app of apps) if (this.#owns(app)) await this.index.add(app);
       });
     }
-  }
-
-  /** A damaged app is left out, as it is of a page. */
-  #read(id: string) {
-    return this.#sources.indexFrom
-      .get(id, this.#scope)
-      .catch((error) => (error instanceof DamagedApp ? undefined : Promise.reject(error)));
   }
 
   /** A user also sees the tenant's apps, which have an index of their own. */

@@ -52,8 +52,9 @@ export function createSearch(options: SearchOptions, ...extra: []): Search {
     const hits: SearchHit[] = [];
     for (let start = 0, end = limit; start < ranked.length && hits.length < limit; start = end, end *= 4) {
       const candidates = ranked.slice(start, end);
-      const ids = [...new Set(candidates.map(({ id }) => id.appId))];
-      const listed = new Set((await listedAmong(registry, { ids, category }, opts)).map(({ id }) => id));
+      const appIds = [...new Set(candidates.map(({ id }) => id.appId))];
+      const apps = await listedAmong(appIds, (ids) => registry.listSummaries({ ids, category }, opts));
+      const listed = new Set(apps.map(({ id }) => id));
       for (const candidate of candidates)
         if (hits.length < limit && listed.has(candidate.id.appId)) hits.push(hitOf(candidate));
     }

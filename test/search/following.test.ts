@@ -71,10 +71,10 @@ it("after a reset it reads again only the apps that differ", async () => {
   await names("");
   await put("changed", { version: "2.0.0", actions: { new: "Anvil" } });
   await registry.unregister(idOf("gone"), { allVersions: true });
-  const get = vi.spyOn(registry, "get");
+  const list = vi.spyOn(registry, "list");
   streams[0].enqueue({ type: "reset" });
   await expect.poll(async () => (await names("anvil")).sort()).toEqual(["changed#new", "same#old"]);
-  expect(get.mock.calls.map(([id]) => id)).toEqual([idOf("changed")]);
+  expect(list.mock.calls.flatMap(([{ ids }]) => ids)).toEqual([idOf("changed")]);
 });
 
 it("an app that is hidden before its event arrives is not shown", async () => {
@@ -96,21 +96,32 @@ it("a watch that fails is started again, and nothing is missed", async () => {
 it("a failed read fails the search that waits for it, and the next one recovers", async () => {
   const { put, names, registry } = setUp();
   await put("anvil");
-  vi.spyOn(registry, "get").mockRejectedValueOnce(new RegistryError("unavailable", "Redis is away."));
+  vi.spyOn(registry, "list").mockRejectedValueOnce(new RegistryError("unavailable", "Redis is away."));
   await refused("unavailable", names("anvil"));
   expect(await names("anvil")).toEqual(["anvil"]);
 });
 
-it("a damaged app costs no other its place", async () => {
+it.each(["bodies", "rows"])("an app that is damaged in %s costs no other its place", async (key) => {
   const namespace = uniqueNamespace();
-  const { put, names } = setUp({ store: await connect({ namespace, cache: false, onError() {} }) });
+  const { store, put, names } = setUp({ store: await connect({ namespace, cache: false, onError() {} }) });
   await put("broken", { displayName: "Anvil" });
+  expect(await names("anvil")).toEqual(["broken"]);
   const redis = new Redis(redisUrl());
   onTestFinished(() => redis.disconnect());
-  const bodies = `hotshelf:{${namespace}}:apps:bodies`;
-  for (const field of await redis.hkeys(bodies)) if (field !== "~") await redis.hdel(bodies, field);
+  const hash = `hotshelf:{${namespace}}:apps:${key}`;
+  for (const field of await redis.hkeys(hash)) if (field !== "~") await redis.hset(hash, field, "garbage");
   await put("sound", { displayName: "Anvil" });
-  expect(await names("anvil")).toEqual(["sound"]);
+  expect(await names("anvil", { fresh: true })).toContain("sound");
+  expect(await setUp({ store }).names("anvil")).toEqual(["sound"]);
+});
+
+it("a retired app is not shown, though it answers to its id", async () => {
+  const { put, names, registry } = setUp();
+  await put("anvil");
+  expect(await names("anvil")).toEqual(["anvil"]);
+  const { items } = await registry.listSummaries();
+  vi.spyOn(registry, "listSummaries").mockResolvedValue({ items: [{ ...items[0], retired: true }] });
+  expect(await names("anvil")).toEqual([]);
 });
 
 it("with indexFrom, indexing leaves the store's cache empty", async () => {
