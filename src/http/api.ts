@@ -52,7 +52,7 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
   const parsed = parse(OPTIONS, given, "The argument of createApi");
   const options: ApiSettings = { ...parsed, importRoot: parsed.importRoot && resolve(parsed.importRoot) };
   const { registry, onError, search = createSearch({ registry }) } = options;
-  const metrics = new Metrics(options.store);
+  const metrics = new Metrics(options);
   const guarded = createGuard(options, metrics);
 
   // Two routers: "/apps/import" beside "/apps/:id/refresh" would put the reads on Hono's slower one too.

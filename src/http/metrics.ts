@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry as PrometheusRegistry } from "prom-client";
-import type { StoreStats } from "../index.ts";
+import type { LoadCacheStats, StoreStats } from "../index.ts";
+import type { ApiOptions } from "./types.ts";
 
 /** From a warm read to the import of a pack. */
 const BUCKETS_SECONDS = [0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
@@ -19,6 +20,13 @@ const STORE_READINGS: Reading<StoreStats>[] = [
     (stats) => stats.leaseAgeMs / 1000,
   ],
   ["rebuilds_total", "Times that the mirror was built again.", (stats) => stats.rebuilds],
+];
+
+const LOAD_READINGS: Reading<LoadCacheStats>[] = [
+  ["load_cache_hits_total", "Loads that found their version in memory.", (stats) => stats.hits],
+  ["load_cache_misses_total", "Loads that waited for their version's code.", (stats) => stats.misses],
+  ["load_cache_bytes", "Estimated memory of the loaded versions.", (stats) => stats.bytes],
+  ["load_cache_versions", "Loaded versions in memory.", (stats) => stats.versions],
 ];
 
 /** One API's figures. No label holds text from a request, so the number of series is fixed. */
@@ -45,7 +53,8 @@ export class Metrics {
     registers: [this.#registry],
   });
 
-  constructor(store: { stats(): StoreStats } | undefined) {
+  constructor({ registry, store }: ApiOptions) {
+    this.#expose(LOAD_READINGS, () => registry.loadCacheStats());
     if (store) this.#expose(STORE_READINGS, () => store.stats());
   }
 

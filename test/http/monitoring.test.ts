@@ -60,6 +60,19 @@ it("the store's figures keep their names and types, and scraping does not move t
   }
 });
 
+it("counts the load cache", async () => {
+  const api = setUp();
+  await api.registry.register("examples/apps/hello");
+  for (const fresh of [false, false, true]) await api.registry.load("com.example.hello", { fresh });
+  const series = await scrape(api);
+  expect(series).toMatchObject({
+    load_cache_hits_total: 2,
+    load_cache_misses_total: 1,
+    load_cache_versions: 1,
+  });
+  expect(series.load_cache_bytes).toBeGreaterThan(1000);
+});
+
 it("a mounted API has metrics without a store, and shows them to no client by itself", async () => {
   const api = createApi({ registry: createRegistry(), authenticate: () => ({}) });
   expect((await api.fetch(new Request("http://localhost/metrics"))).status).toBe(404);

@@ -1,7 +1,10 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createRegistry, RegistryError } from "../../src/index.ts";
 import { ACME, putMany, refused } from "../../src/testing/fixtures.ts";
+import { temporaryFolder, writeApp } from "../apps/support/folders.ts";
 import { connect, STORES } from "../apps/support/stores.ts";
 import { redisUrl, uniqueNamespace } from "../support/index.ts";
 import { idOf, manyActions, putApp, setUp } from "./support.ts";
@@ -24,6 +27,26 @@ describe.each(STORES)("on %s", (_, replicas) => {
     await found().toEqual(["tool#old"]);
     await other.remove(idOf("tool"), { allVersions: true });
     await found().toEqual([]);
+  });
+
+  it("a release's retired app leaves the results, and a rollback brings it back", async () => {
+    const [store, other] = await replicas();
+    const { names } = setUp({ store });
+    const operator = createRegistry({ store: other });
+    const dir = temporaryFolder();
+    for (const name of ["old", "new"]) writeApp({ id: idOf(name), displayName: "Anvil" }, join(dir, name));
+    const deploy = (path) => {
+      const pack = { kind: "pack", manifestVersion: "1", name: "tools", apps: [{ path }] };
+      writeFileSync(join(dir, "w6w-pack.json"), JSON.stringify(pack));
+      return operator.deploy(dir);
+    };
+    const found = () => expect.poll(() => names("anvil", { kind: "app" }), { interval: 5 });
+    await deploy("old");
+    await found().toEqual(["old"]);
+    await deploy("new");
+    await found().toEqual(["new"]);
+    await operator.rollback();
+    await found().toEqual(["old"]);
   });
 
   it("fresh: sees a write that has resolved on another replica", async () => {
@@ -113,15 +136,6 @@ it.each(["bodies", "rows"])("an app that is damaged in %s costs no other its pla
   await put("sound", { displayName: "Anvil" });
   expect(await names("anvil", { fresh: true })).toContain("sound");
   expect(await setUp({ store }).names("anvil")).toEqual(["sound"]);
-});
-
-it("a retired app is not shown, though it answers to its id", async () => {
-  const { put, names, registry } = setUp();
-  await put("anvil");
-  expect(await names("anvil")).toEqual(["anvil"]);
-  const { items } = await registry.listSummaries();
-  vi.spyOn(registry, "listSummaries").mockResolvedValue({ items: [{ ...items[0], retired: true }] });
-  expect(await names("anvil")).toEqual([]);
 });
 
 it("with indexFrom, indexing leaves the store's cache empty", async () => {

@@ -12,7 +12,7 @@ import { readerOf } from "../catalog/store-reads.ts";
 import { LOAD_OPTS, readOptsIn } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
 import type { Row } from "../model/row.ts";
-import type { AppVersion, LoadOpts, VersionRef } from "../types.ts";
+import type { AppVersion, LoadCacheStats, LoadOpts, VersionRef } from "../types.ts";
 import { checkSameApp, sameContent } from "./content.ts";
 import type { Parts } from "./register.ts";
 
@@ -35,6 +35,8 @@ export class AppLoader {
   readonly #loading = new Map<string, Promise<Loaded>>();
   readonly #loaded: LRUCache<string, Loaded>;
   readonly #epochs: Epochs;
+  #hits = 0;
+  #misses = 0;
 
   // By the local catalog's slots, for one epoch: the last load of each app, which holds while its row does.
   #rows: (Row | undefined)[] = [];
@@ -66,6 +68,15 @@ export class AppLoader {
     return slot === undefined ? undefined : this.#apps[slot];
   }
 
+  stats(): LoadCacheStats {
+    return {
+      hits: this.#hits,
+      misses: this.#misses,
+      bytes: this.#loaded.calculatedSize,
+      versions: this.#loaded.size,
+    };
+  }
+
   #warmSlot(id: string, opts: LoadOpts | undefined, extra: unknown): number | undefined {
     if (extra !== undefined) refuseExtra(extra);
     const reader = this.#reader;
@@ -79,6 +90,7 @@ export class AppLoader {
       opts?.codeDigest === undefined;
     if (!isAsLast && !this.#remember(local, slot, opts)) return undefined;
     reader.hits++;
+    this.#hits++;
     return slot;
   }
 
@@ -103,8 +115,10 @@ export class AppLoader {
     for (let attempt = 1; ; attempt++) {
       const ref = await located;
       try {
-        const loaded =
-          this.#loaded.get(ref.writeId) ?? (await shared(this.#loading, ref.writeId, () => this.#build(ref)));
+        const held = this.#loaded.get(ref.writeId);
+        if (held) this.#hits++;
+        else this.#misses++;
+        const loaded = held ?? (await shared(this.#loading, ref.writeId, () => this.#build(ref)));
         const pin = opts && brokenPin(loaded, opts);
         if (!pin) return appOf(loaded, ref);
         throw new RegistryError(

@@ -137,6 +137,7 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     listSummaries: (query, opts) => store.listSummaries(query, opts),
     load: (id, opts, extra?: unknown) => loader.load(id, opts, extra),
     peekLoaded: (id, opts, extra?: unknown) => loader.peek(id, opts, extra),
+    loadCacheStats: () => loader.stats(),
     watch: (opts) => store.watch(opts),
     mayUseHostCapabilities,
   };

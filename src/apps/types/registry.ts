@@ -90,6 +90,15 @@ export interface PackOpts extends RegisterOpts {
   onProgress?(progress: { done: number; total: number; entry: PackEntryResult }): void;
 }
 
+export interface LoadCacheStats {
+  /** Loads that found their version in memory, and loads that did not. */
+  hits: number;
+  misses: number;
+  /** An estimate of what the cache holds. */
+  bytes: number;
+  versions: number;
+}
+
 export interface RegistryHooks {
   /** Gives the folder for a source reference. */
   resolveSource?(ref: string): Promise<string>;
@@ -158,6 +167,7 @@ export interface Registry {
   load(id: string, opts?: LoadOpts): Promise<LoadedApp>;
   /** `load` with no wait. `undefined` means: ask `load`. */
   peekLoaded(id: string, opts?: LoadOpts): LoadedApp | undefined;
+  loadCacheStats(): LoadCacheStats;
   /** Changes in scope from this call on, from any replica, in order. */
   watch(opts?: WatchOpts): AsyncIterableIterator<ChangeEvent>;
   /** True for global apps alone. */
