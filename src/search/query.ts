@@ -62,9 +62,10 @@ function queryOfTerm(term: string, known: Vocabulary, isLast: boolean): Query {
   const isBegun = !known.atPrefix(term).keys().next().done;
   if (isBegun || term.length === MIN_BENT_LENGTH || known.fuzzyGet(term, 1).size > 0)
     return { queries, prefix: true, fuzzy: 1 };
-  // Two letters that changed places are two edits.
-  if (known.fuzzyGet(term, 2).size > 0) return { queries, fuzzy: 2 };
   // An unfinished word can be longer than its stem: "notificat" is, and the index has "notif".
   const beginnings = Array.from(term.slice(MIN_BENT_LENGTH), (_, cut) => term.slice(0, -1 - cut));
-  return { queries: [beginnings.find((each) => known.has(each)) ?? term], boostTerm: () => GUESS_WEIGHT };
+  const stem = beginnings.find((each) => known.has(each));
+  // Two letters that changed places are two edits.
+  if (stem === undefined || known.fuzzyGet(term, 2).size > 0) return { queries, fuzzy: 2 };
+  return { queries: [stem], boostTerm: () => GUESS_WEIGHT };
 }
