@@ -7,6 +7,7 @@ import { defineCheck } from "./grammar/check.ts";
 import { defineEntryCommands } from "./grammar/entries.ts";
 import { defineReleaseCommands } from "./grammar/releases.ts";
 import { run } from "./grammar/run.ts";
+import { defineSearch } from "./grammar/search.ts";
 import { addScopeOptions, addStoreOptions, nonEmpty, wholeNumber } from "./options.ts";
 
 export function createProgram(): Command {
@@ -20,6 +21,7 @@ export function createProgram(): Command {
 
   defineReleaseCommands(program);
   defineAppCommands(program);
+  defineSearch(program);
   defineServe(program);
   for (const command of [program, ...program.commands]) addScopeOptions(command);
   defineUpkeep(program);

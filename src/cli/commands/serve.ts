@@ -2,11 +2,13 @@ import { once } from "node:events";
 import { statSync } from "node:fs";
 import { quote } from "../../core/errors.ts";
 import { isLoopback } from "../../http/access.ts";
+import type { WriteRecord } from "../../http/index.ts";
 import { startServer } from "../../http/server.ts";
 import { createRegistry, MemoryDataStore } from "../../index.ts";
 import { RedisDataStore } from "../../redis/index.ts";
+import { createSearch } from "../../search/index.ts";
 import { scopeOf, storeOptions, using } from "../connect.ts";
-import { printError, usageError } from "../failure.ts";
+import { describeError, usageError } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
 import { note, report } from "../output.ts";
 import { removeDownloadsOnExit, stopSignal } from "../signals.ts";
@@ -24,9 +26,10 @@ export async function serve(given: ServeOptions): Promise<void> {
   const options = { ...given, token: (given.token ?? process.env.HOTSHELF_TOKEN)?.trim() || undefined };
   checkOptions(options);
   if (options.memory) return serveUntilStopped(new MemoryDataStore(), options);
-  const onError = (error: unknown) => printError(error, options.json);
-  await using(RedisDataStore.connect({ ...storeOptions(options), cache: true, onError }), (store) =>
-    serveUntilStopped(store, options),
+  const { onError } = logOf(options);
+  const connect = (cache: boolean) => RedisDataStore.connect({ ...storeOptions(options), cache, onError });
+  await using(connect(true), (store) =>
+    using(connect(false), (uncached) => serveUntilStopped(store, options, uncached)),
   );
 }
 
@@ -43,26 +46,43 @@ function checkOptions({ host, token, memory, redis, importRoot }: ServeOptions):
   }
 }
 
+/** Lines of JSON on stderr. A client may put the token where an id belongs. */
+function logOf({ token }: ServeOptions) {
+  const masked = (_key: string, value: unknown) =>
+    token !== undefined && typeof value === "string" ? value.replaceAll(token, "…") : value;
+  const log = (event: string, fields: object) =>
+    note(JSON.stringify({ time: new Date(), event, ...fields }, masked));
+  return {
+    onError: (error: unknown) => log("fault", { error: describeError(error) }),
+    onWrite: (write: WriteRecord) => log("write", { ...write, durationMs: Math.round(write.durationMs) }),
+  };
+}
+
 async function serveUntilStopped(
   store: MemoryDataStore | RedisDataStore,
   options: ServeOptions,
+  uncached = store,
 ): Promise<void> {
   const { host, port, token, importRoot } = options;
   const stopped = once(stopSignal(), "abort");
   removeDownloadsOnExit();
+  // Here it is a client that names the source, so a tenant gets no more of the disk than `importRoot`.
+  const registry = createRegistry({ store, sources: { ownersMayUseLocal: importRoot !== undefined } });
+  const search = createSearch({ registry, indexFrom: createRegistry({ store: uncached }) });
   const server = await startServer({
-    // Here it is a client that names the source, so a tenant gets no more of the disk than `importRoot`.
-    registry: createRegistry({ store, sources: { ownersMayUseLocal: importRoot !== undefined } }),
-    stats: () => store.stats(),
+    registry,
+    search,
+    store,
     scope: scopeOf(options),
     host,
     port,
     token,
     importRoot,
-    onError: (error) => printError(error, options.json),
+    ...logOf(options),
   });
   await report(options, { url: server.url }, () => [`Listening on ${server.url}`]);
   if (token === undefined) note("Read-only. Set HOTSHELF_TOKEN to allow writes.");
   await stopped;
   await server.close();
+  await search.close();
 }
