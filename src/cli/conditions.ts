@@ -1,12 +1,12 @@
 import { quote } from "../core/errors.ts";
-import type { Filter } from "../entries/index.ts";
+import type { AnyFilter } from "../entries/index.ts";
 import { usageError } from "./failure.ts";
 
 // The registry ignores any other key, which on a command line would make a typo match everything.
 const CONDITION = /^(\.(?:kind|ns|name|id)|[~*^$]?meta\..+?)(:?=)(.*)$/s;
 
 /** `key=text` and `key:=json` arguments, as a filter. */
-export function parseConditions(conditions: readonly string[]): Filter {
+export function parseConditions(conditions: readonly string[]): AnyFilter {
   const filter: Record<string, unknown> = {};
   for (const condition of conditions) {
     const [, key, operator, value = ""] = CONDITION.exec(condition) ?? [];

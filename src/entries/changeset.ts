@@ -5,6 +5,7 @@ import { invalid, parseArgument } from "./model/errors.ts";
 import { idToWrite } from "./model/id.ts";
 import { parseNode } from "./model/node.ts";
 import { OperationQueue, type QueuedOperation, type QueuedWrite } from "./model/operations.ts";
+import type { PathTree } from "./model/references.ts";
 import type { DeleteTarget, EntryInput, Operation } from "./model/types.ts";
 
 const NO_META = Object.freeze({});
@@ -12,9 +13,11 @@ const NO_META = Object.freeze({});
 /** Operations to apply together. Nothing changes until `apply()`. */
 export class Changeset {
   readonly #operations = new OperationQueue();
+  readonly #paths: PathTree;
   readonly #apply: (operations: readonly QueuedOperation[]) => Promise<Version>;
 
-  constructor(apply: (operations: readonly QueuedOperation[]) => Promise<Version>) {
+  constructor(paths: PathTree, apply: (operations: readonly QueuedOperation[]) => Promise<Version>) {
+    this.#paths = paths;
     this.#apply = apply;
   }
 
@@ -51,7 +54,7 @@ export class Changeset {
   }
 
   #write(verb: QueuedWrite["verb"], entry: EntryInput): this {
-    const node = parseNode(entry);
+    const node = parseNode(entry, this.#paths);
     const { registry } = entry as { registry?: unknown };
     const claimsProvenance = isRecord(registry) && Boolean(registry.owner || registry.root);
     this.#operations.add([{ verb, id: node.entry.id, node, root: entry.dependency_root, claimsProvenance }]);

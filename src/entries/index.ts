@@ -5,6 +5,7 @@ export type { Version } from "./history/versions.ts";
 export { buildDelta } from "./model/delta.ts";
 export { EntryError, type EntryErrorCode } from "./model/errors.ts";
 export { parseId } from "./model/id.ts";
+export { DEPENDENCY_PATHS } from "./model/references.ts";
 export type * from "./model/types.ts";
 export {
   createEntryRegistry,

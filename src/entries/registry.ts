@@ -11,7 +11,17 @@ import type { EntrySet } from "./model/entry-set.ts";
 import { type EntryError, invalid, parseArgument, toEntryError } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
 import type { QueuedOperation } from "./model/operations.ts";
-import type { AppCatalog, Authorize, Entry, EntryId, Filter, Handler, Resolution } from "./model/types.ts";
+import { PATHS_OPTION, PathTree } from "./model/references.ts";
+import type {
+  AnyFilter,
+  AppCatalog,
+  Authorize,
+  CheckedFilter,
+  Entry,
+  EntryId,
+  Handler,
+  Resolution,
+} from "./model/types.ts";
 import { prepareOverlay } from "./overlay-rules.ts";
 import { Permissions } from "./permissions.ts";
 import { EntryReader, OverlaySnapshot, Snapshot } from "./snapshot.ts";
@@ -22,6 +32,8 @@ export interface EntryRegistryOptions {
   /** The app registry that `ns.dependency` entries resolve against. */
   apps?: AppCatalog | undefined;
   authorize?: Authorize | undefined;
+  /** Where entries hold their references. Default: `DEPENDENCY_PATHS`. */
+  dependencyPaths?: readonly string[] | undefined;
   /** Gets the failures that no call can throw, such as an observer's. Default: a process warning. */
   onError?: ((error: EntryError) => void) | undefined;
 }
@@ -36,6 +48,7 @@ const OPTIONS = is.fields({
   store: is.withMethods<EntryStore>("a MemoryEntryStore or a connected RedisEntryStore", "leasedHead"),
   apps: is.optional(is.withMethods<AppCatalog>("an app registry", "get", "listVersions")),
   authorize: is.optional(is.callback<Authorize>()),
+  dependencyPaths: PATHS_OPTION,
   onError: is.optional(is.callback<EntryRegistryOptions["onError"]>()),
 } satisfies is.FieldsOf<EntryRegistryOptions>);
 
@@ -53,8 +66,15 @@ export class EntryRegistry {
   readonly #permissions: Permissions;
   readonly #isOpenToAll: boolean;
   readonly #calls: HandlerCalls;
+  readonly #paths: PathTree;
 
-  constructor({ store, apps, authorize, onError = process.emitWarning }: EntryRegistryOptions) {
+  constructor({
+    store,
+    apps,
+    authorize,
+    dependencyPaths,
+    onError = process.emitWarning,
+  }: EntryRegistryOptions) {
     const report = (error: unknown) => {
       try {
         onError(toEntryError(error));
@@ -65,7 +85,11 @@ export class EntryRegistry {
     this.#permissions = new Permissions(authorize);
     this.#isOpenToAll = authorize === undefined;
     this.#calls = new HandlerCalls(report);
-    this.#local = new LocalState(store, { onChange: () => this.#writer.notifyHandlers(), onError: report });
+    this.#paths = PathTree.of(dependencyPaths);
+    this.#local = new LocalState(store, this.#paths, {
+      onChange: () => this.#writer.notifyHandlers(),
+      onError: report,
+    });
     this.#writer = new EntryWriter({ store, local: this.#local, calls: this.#calls, apps, report });
   }
 
@@ -77,7 +101,7 @@ export class EntryRegistry {
     return this.#isOpenToAll ? Promise.resolve(entry) : this.#ifAllowed(entry);
   }
 
-  async find(filter: Filter): Promise<Entry[]> {
+  async find<Given extends AnyFilter>(filter: CheckedFilter<Given>): Promise<Entry[]> {
     const search = new ParsedFilter(filter);
     return this.#read((reader) => reader.find(search));
   }
@@ -105,6 +129,7 @@ export class EntryRegistry {
     const source = {
       reader: new EntryReader([overlay.entries]),
       version: this.#local.version(effective.durable.state.version),
+      paths: this.#paths,
       apply: (operations: readonly QueuedOperation[]) =>
         this.#writer.applyOverlay(prepareOverlay(name, overlay, operations, this.#permissions)),
     };
@@ -152,7 +177,7 @@ export class EntryRegistry {
     this.#permissions.require("registry.apply");
     // Imported here so that a replica that only reads never loads the YAML parser.
     const { readEntryFiles } = await import("./files/folder.ts");
-    return this.#writer.apply({ owner, nodes: await readEntryFiles(dir) });
+    return this.#writer.apply({ owner, nodes: await readEntryFiles(dir, this.#paths) });
   }
 
   /** A handler gets every entry of its kinds, whatever `registry.get` allows, so it has a permission of its own. */
@@ -180,6 +205,7 @@ export class EntryRegistry {
       reader: new EntryReader(layers, this.#permissions),
       version: this.#local.version(state.version),
       resolution,
+      paths: this.#paths,
       apply: (operations) => {
         this.#permissions.require("registry.apply");
         return this.#writer.apply({ base: state, operations });

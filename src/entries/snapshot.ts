@@ -8,7 +8,8 @@ import { ParsedFilter } from "./model/filter.ts";
 import { idToRead } from "./model/id.ts";
 import { byKey, type EntryNode } from "./model/node.ts";
 import type { QueuedOperation } from "./model/operations.ts";
-import type { Entry, EntryId, Filter, Resolution, SnapshotState } from "./model/types.ts";
+import type { PathTree } from "./model/references.ts";
+import type { AnyFilter, CheckedFilter, Entry, EntryId, Resolution, SnapshotState } from "./model/types.ts";
 import type { Permissions } from "./permissions.ts";
 
 /** Reads entries from sets that share no id, leaving out those that the caller may not get. */
@@ -53,6 +54,7 @@ export class EntryReader {
 interface SnapshotSource {
   readonly reader: EntryReader;
   readonly version: Version;
+  readonly paths: PathTree;
   readonly resolution?: Resolution | undefined;
   apply(operations: readonly QueuedOperation[]): Promise<Version>;
 }
@@ -77,7 +79,7 @@ export class Snapshot {
     return this.find({});
   }
 
-  find(filter: Filter): Entry[] {
+  find<Given extends AnyFilter>(filter: CheckedFilter<Given>): Entry[] {
     return this.#open().reader.find(new ParsedFilter(filter));
   }
 
@@ -102,7 +104,8 @@ export class Snapshot {
   }
 
   changes(): Changeset {
-    return new Changeset(this.#open().apply);
+    const { paths, apply } = this.#open();
+    return new Changeset(paths, apply);
   }
 }
 

@@ -44,6 +44,14 @@ test.each([
   [{}, { imports: { lib: "z:z" } }],
   [{}, { imports: { libs: ["z:z"] } }],
   [{}, { lifecycle: { depends_on: ["z:z"] } }],
+  [{ server: "z:z" }, {}],
+  [{ groups: ["z:z"] }, {}],
+  [{ api_key_env: "z:z" }, {}],
+  [{ temporal: { activity: { worker: "z:z" } } }, {}],
+  [{}, { tls: { cert_env: "z:z" } }],
+  [{}, { contracts: [{ contract: "z:z" }] }],
+  [{}, { contracts: [{ methods: { run: "z:z" } }] }],
+  [{}, { lifecycle: { security: { policies: ["z:z"] } } }],
 ])("meta %j with data %j makes a dependency", (meta, data) => {
   const pair = [entry("a:a", meta, data), entry("z:z", { groups: "g" })];
   expect(creates(...pair)).toEqual(["z:z", "a:a"]);
@@ -51,7 +59,11 @@ test.each([
 });
 
 test("other fields make no dependency, and the prefixes win over namespaces of their names", () => {
-  const ignored = entry("a:a", { groups: ["z:z"], server: "z:z" }, { groups: "z:z", depends_on: "z:z" });
+  const ignored = entry(
+    "a:a",
+    { host: "z:z", env: "z:z" },
+    { router: "z:z", depends_on: "z:z", fs: [["z:z"]] },
+  );
   expect(creates(ignored, entry("z:z"))).toEqual(["a:a", "z:z"]);
   expect(creates(needs("a:a", "group:z", "ns:z"), entry("group:z"), entry("ns:z"))[0]).toBe("a:a");
   expect(creates(needs("group:a", "z"), entry("group:z"))).toEqual(["group:z", "group:a"]);

@@ -8,6 +8,7 @@ import { isInside } from "../../core/paths.ts";
 import { nonEmptyText } from "../../core/schema.ts";
 import { parseArgument } from "../model/errors.ts";
 import { type EntryNode, MAX_ENTRY_BYTES, parseNode } from "../model/node.ts";
+import type { PathTree } from "../model/references.ts";
 import { type FileEntry, invalidAt, parseEntryFile } from "./entry-file.ts";
 
 const ENTRY_FILE = /\.(ya?ml|json)$/i;
@@ -15,7 +16,7 @@ const FILE_SCHEME = "file://";
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 
 /** Every entry of the files under `dir`, by id. */
-export async function readEntryFiles(dir: string): Promise<Map<string, EntryNode>> {
+export async function readEntryFiles(dir: string, paths: PathTree): Promise<Map<string, EntryNode>> {
   parseArgument(nonEmptyText, dir, "The folder to load");
   const tree = new EntryFolder(await at(dir, () => realpath(dir)));
   const nodes = new Map<string, EntryNode>();
@@ -25,7 +26,7 @@ export async function readEntryFiles(dir: string): Promise<Map<string, EntryNode
     const entries = parseEntryFile(path, await at(path, () => readBytes(path, MAX_FILE_BYTES)));
     sawEntryFile ||= entries !== undefined;
     for (const entry of entries ?? []) {
-      const node = await at(entry.place, () => tree.toNode(entry, dirname(path), dir));
+      const node = await at(entry.place, () => tree.toNode(entry, dirname(path), dir, paths));
       const { id } = node.entry;
       if (places.has(id))
         throw invalidAt(entry.place, `${quote(id)} is already defined at ${places.get(id)}.`);
@@ -63,9 +64,9 @@ class EntryFolder {
     }
   }
 
-  async toNode(entry: FileEntry, folder: string, root: string): Promise<EntryNode> {
+  async toNode(entry: FileEntry, folder: string, root: string, paths: PathTree): Promise<EntryNode> {
     // Checking first bounds the depth and size of what is walked for `file://` strings.
-    const node = parseNode(entry);
+    const node = parseNode(entry, paths);
     const texts = new Map<string, string>();
     mapStrings(
       [node.entry.meta, node.entry.data],
@@ -78,7 +79,7 @@ class EntryFolder {
       texts.set(reference, await this.#readIncluded(reference, file));
     }
     const expand = (value: unknown) => mapStrings(value, (text) => texts.get(text) ?? text);
-    return parseNode({ ...node.entry, meta: expand(node.entry.meta), data: expand(node.entry.data) });
+    return parseNode({ ...node.entry, meta: expand(node.entry.meta), data: expand(node.entry.data) }, paths);
   }
 
   async #readIncluded(reference: string, path: string): Promise<string> {

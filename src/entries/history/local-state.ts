@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { Mutex } from "../../core/mutex.ts";
 import { EntryError } from "../model/errors.ts";
 import { type Edit, subjectOf } from "../model/node.ts";
+import type { PathTree } from "../model/references.ts";
 import type { Entry } from "../model/types.ts";
 import type { Draft } from "./drafts.ts";
 import { EffectiveState } from "./effective-state.ts";
@@ -36,13 +37,15 @@ export class LocalState {
   #drafted: Durable | undefined;
   #followTimer: NodeJS.Timeout | undefined;
   readonly #store: EntryStore;
+  readonly #paths: PathTree;
   readonly #events: LocalStateEvents;
   readonly #recent = new LRUCache<number, VersionState>({ max: RECENT_STATES });
   readonly #updates = new Mutex();
   readonly #catchUp = this.#updates.coalesce(() => this.#reachHead());
   readonly #latestTree = () => this.#effective.durable.tree;
 
-  constructor(store: EntryStore, events: LocalStateEvents) {
+  constructor(store: EntryStore, paths: PathTree, events: LocalStateEvents) {
+    this.#paths = paths;
     this.#store = store;
     this.#events = events;
     store.onChange(() => this.#followInBackground());
@@ -161,7 +164,14 @@ export class LocalState {
     const { state, head } = this.#effective.durable;
     const known = (version: number) => (version === state.version ? state : this.#recent.peek(version));
     const newestSeen = head.newestVersion;
-    return new Replay({ store: this.#store, tree, known, current: state.entries, newestSeen });
+    return new Replay({
+      store: this.#store,
+      tree,
+      known,
+      current: state.entries,
+      newestSeen,
+      paths: this.#paths,
+    });
   }
 
   /** There is no await in here, so no read sees half a change. */

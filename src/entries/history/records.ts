@@ -3,6 +3,7 @@ import { deepFreeze } from "../../core/json.ts";
 import { slices } from "../../core/slices.ts";
 import { DamagedRecord } from "../model/errors.ts";
 import { type Edit, type EntryNode, newNode, subjectOf } from "../model/node.ts";
+import type { PathTree } from "../model/references.ts";
 import type { Entry, Resolution } from "../model/types.ts";
 import type { EntryStore, StoredRecord } from "./store.ts";
 
@@ -91,7 +92,8 @@ export function sizeOfEdit(edit: StoredEdit): number {
 /** Gives `existing` itself if it is that very entry, so that states go on sharing it. */
 export function restoreNode(
   [id, kind, owner, root, bytes, meta, data]: StoredEntry,
-  existing?: EntryNode,
+  existing: EntryNode | undefined,
+  paths: PathTree,
 ): EntryNode {
   const entry = { id, kind, meta, data };
   const unchanged =
@@ -99,7 +101,7 @@ export function restoreNode(
     existing.owner === owner &&
     existing.root === root &&
     JSON.stringify(existing.entry) === JSON.stringify(entry);
-  return unchanged ? existing : newNode(deepFreeze(entry), bytes, owner, root);
+  return unchanged ? existing : newNode(deepFreeze(entry), bytes, paths, owner, root);
 }
 
 /** Runs of stored changes, each small enough to encode or decode in a millisecond or two. */

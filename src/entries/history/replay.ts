@@ -3,6 +3,7 @@ import { forEachPaced } from "../../core/pacer.ts";
 import type { EntrySet } from "../model/entry-set.ts";
 import { DamagedRecord } from "../model/errors.ts";
 import type { Edit } from "../model/node.ts";
+import type { PathTree } from "../model/references.ts";
 import type { Resolution } from "../model/types.ts";
 import type { CheckpointRecord, EntryVersionRecord, SliceRecord, StoredEdit } from "./records.ts";
 import { BrokenHistory, idOf, NAMES, readRange, restoreNode } from "./records.ts";
@@ -21,6 +22,7 @@ interface ReplayContext {
   /** The result shares with this set every entry that they have in common. */
   readonly current: EntrySet;
   readonly newestSeen: number;
+  readonly paths: PathTree;
 }
 
 /**
@@ -139,7 +141,7 @@ export class Replay {
     const edits: Edit[] = [];
     await forEachPaced(this.#latest.values(), (edit) => {
       const before = start.get(idOf(edit));
-      const after = typeof edit === "string" ? undefined : restoreNode(edit, before);
+      const after = typeof edit === "string" ? undefined : restoreNode(edit, before, this.#context.paths);
       if (before !== after) edits.push({ before, after });
     });
     await forEachPaced(base ? [] : start.nodes(), (before) => {

@@ -1,5 +1,6 @@
 import { randomId } from "../../core/random-id.ts";
 import { DamagedRecord } from "../model/errors.ts";
+import { PathTree } from "../model/references.ts";
 import { draftVersion, writeCheckpoint } from "./drafts.ts";
 import { type EntryVersionRecord, type ForkRecord, NAMES } from "./records.ts";
 import { Replay } from "./replay.ts";
@@ -101,5 +102,12 @@ async function readPastDamage(store: EntryStore, head: Head, losses: string[]): 
 
 function replay(store: Reader, tree: VersionTree, version: number): Promise<VersionState> {
   const current = EMPTY_DURABLE.state.entries;
-  return new Replay({ store, tree, known: () => undefined, current, newestSeen: tree.newest }).run(version);
+  return new Replay({
+    store,
+    tree,
+    known: () => undefined,
+    current,
+    newestSeen: tree.newest,
+    paths: PathTree.default,
+  }).run(version);
 }

@@ -1,17 +1,27 @@
 import { quote } from "../../core/errors.ts";
-import { anyList } from "../../core/schema.ts";
+import { anyList, fields } from "../../core/schema.ts";
 import { invalid, parseArgument } from "./errors.ts";
 import { type Edit, type EntryNode, parseNode, sameEntry, subjectOf } from "./node.ts";
 import { orderSteps } from "./order.ts";
+import { PATHS_OPTION, PathTree } from "./references.ts";
 import type { EntryInput, Operation } from "./types.ts";
 
+const DELTA_OPTIONS = fields({ dependencyPaths: PATHS_OPTION });
+
 /** The operations that turn one list of entries into another, in dependency order. */
-export function buildDelta(from: readonly EntryInput[], to: readonly EntryInput[]): Operation[] {
-  const edits = editsBetween(nodesById(from, "from"), nodesById(to, "to"));
-  return orderSteps(stepsFor(edits)).map((step) => ({
-    kind: `entry.${verbOf(step)}`,
-    entry: subjectOf(step).entry,
-  }));
+export function buildDelta(
+  from: readonly EntryInput[],
+  to: readonly EntryInput[],
+  options: { dependencyPaths?: readonly string[] | undefined } = {},
+): Operation[] {
+  const paths = PathTree.of(
+    parseArgument(DELTA_OPTIONS, options, "The options of buildDelta").dependencyPaths,
+  );
+  return toOperations(stepsFor(editsBetween(nodesById(from, "from", paths), nodesById(to, "to", paths))));
+}
+
+export function toOperations(steps: readonly Edit[]): Operation[] {
+  return orderSteps(steps).map((step) => ({ kind: `entry.${verbOf(step)}`, entry: subjectOf(step).entry }));
 }
 
 export function editsBetween(
@@ -52,10 +62,10 @@ export function verbOf({ before, after }: Edit): "create" | "update" | "delete" 
   return !before ? "create" : after ? "update" : "delete";
 }
 
-function nodesById(entries: unknown, side: string): Map<string, EntryNode> {
+function nodesById(entries: unknown, side: string, paths: PathTree): Map<string, EntryNode> {
   const nodes = new Map<string, EntryNode>();
   for (const entry of parseArgument(anyList, entries, `"${side}" of buildDelta`)) {
-    const node = parseNode(entry);
+    const node = parseNode(entry, paths);
     const { id } = node.entry;
     if (nodes.has(id)) throw invalid(`The entry ${quote(id)} is in "${side}" twice`);
     nodes.set(id, node);

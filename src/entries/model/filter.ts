@@ -4,6 +4,7 @@ import { messageOf, printable, quote } from "../../core/errors.ts";
 import { copyJson, isRecord } from "../../core/json.ts";
 import type { EntrySet } from "./entry-set.ts";
 import { EntryError, invalid } from "./errors.ts";
+import { globTest } from "./glob.ts";
 import { namespacePrefixKey, parseId, sortKey } from "./id.ts";
 import { kindKey, metaKey } from "./index-keys.ts";
 import { byKey, type EntryNode, MAX_ENTRY_BYTES } from "./node.ts";
@@ -111,23 +112,6 @@ function equal(value: unknown, wanted: unknown): boolean {
 
 function literalStart(glob: string): string {
   return glob.split("*", 1)[0] as string;
-}
-
-/** Taking the leftmost place for each piece is always right, so there is no backtracking. */
-function globTest(glob: string): (text: string) => boolean {
-  const [first = "", ...pieces] = glob.split("*");
-  const last = pieces.pop();
-  if (last === undefined) return (text) => text === glob;
-  return (text) => {
-    if (!text.startsWith(first)) return false;
-    let position = first.length;
-    for (const piece of pieces) {
-      const found = text.indexOf(piece, position);
-      if (found < 0) return false;
-      position = found + piece.length;
-    }
-    return position + last.length <= text.length && text.endsWith(last);
-  };
 }
 
 function operatorTest(key: string, text: string): (value: unknown) => boolean {

@@ -4,7 +4,7 @@ import { quote } from "../../core/errors.ts";
 import { copyJson, isRecord } from "../../core/json.ts";
 import { invalid } from "./errors.ts";
 import { idToWrite, parseId, sortKey } from "./id.ts";
-import { type Address, groupsOf, referencesOf } from "./references.ts";
+import { type Address, groupsOf, type PathTree } from "./references.ts";
 import type { Entry } from "./types.ts";
 
 export const DEPENDENCY_KIND = "ns.dependency";
@@ -37,14 +37,14 @@ export interface Edit {
 }
 
 /** `entry` must be deep-frozen. */
-export function newNode(entry: Entry, bytes: number, owner = "", root = false): EntryNode {
+export function newNode(entry: Entry, bytes: number, paths: PathTree, owner = "", root = false): EntryNode {
   const id = parseId(entry.id);
-  const references = referencesOf(entry, id.ns);
+  const references = paths.referencesOf(entry, id.ns);
   return { entry, key: sortKey(id), ns: id.ns, bytes, references, owner, root, overlay: undefined };
 }
 
 /** Checks a caller's entry, and copies it out of the caller's reach. */
-export function parseNode(input: unknown): EntryNode {
+export function parseNode(input: unknown, paths: PathTree): EntryNode {
   if (!isRecord(input)) throw invalid(`An entry must be an object, not ${quote(input)}`);
   const id = idToWrite(input.id);
   const { kind, meta = {}, data, dependency_root: root } = input;
@@ -67,7 +67,7 @@ export function parseNode(input: unknown): EntryNode {
   });
   const bytes = Buffer.byteLength(JSON.stringify(entry));
   if (bytes > MAX_ENTRY_BYTES) throw refuse(`is larger than ${MAX_ENTRY_BYTES / 2 ** 20} MiB`);
-  return newNode(entry, bytes);
+  return newNode(entry, bytes, paths);
 }
 
 /** Equal in kind, meta and data, whatever the order of their keys. */

@@ -27,8 +27,20 @@ export interface Operation {
   entry: Entry;
 }
 
-/** Keys such as `.kind`, `meta.type` or `~meta.path`. Any other key is ignored. */
-export type Filter = Readonly<Record<string, unknown>>;
+type TextKey = ".kind" | ".ns" | ".name" | ".id" | `${"~" | "*" | "^" | "$"}meta.${string}`;
+
+/** Keys such as `.kind`, `meta.type` or `~meta.path`. */
+export type Filter = { readonly [Key in TextKey]?: string | undefined } & {
+  readonly [key: `meta.${string}`]: unknown;
+};
+
+/** A filter, or an object whose keys are not known until run time. */
+export type AnyFilter = Filter | Readonly<Record<string, unknown>>;
+
+/** `find` ignores any other key, which would match everything, so one that is known here does not compile. */
+export type CheckedFilter<Given> = Given & {
+  [Key in keyof Given]: Key extends keyof Filter ? Filter[Key] : string extends Key ? unknown : never;
+};
 
 export interface Declaration {
   id: string;
