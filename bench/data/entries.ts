@@ -1,4 +1,4 @@
-import { createEntryRegistry } from "hotshelf/entries";
+import { createEntryRegistry, type EntryRegistry } from "hotshelf/entries";
 import { RedisEntryStore } from "hotshelf/redis";
 import type { Settings } from "../harness/settings.ts";
 import { Random, times } from "./random.ts";
@@ -36,4 +36,13 @@ export async function seedEntries({ url, namespace }: Settings, name: string, en
   for (const entry of entries) changes.create(entry);
   await changes.apply();
   return registry;
+}
+
+let updates = 0;
+
+export async function updateEntry(registry: EntryRegistry, entry: GeneratedEntry) {
+  return (await registry.snapshot())
+    .changes()
+    .update({ ...entry, data: { update: updates++ } })
+    .apply();
 }

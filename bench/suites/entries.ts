@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { Entry, EntryRegistry, Filter } from "hotshelf/entries";
-import { type GeneratedEntry, generateEntries, seedEntries } from "../data/entries.ts";
+import type { Entry } from "hotshelf/entries";
+import { type GeneratedEntry, generateEntries, seedEntries, updateEntry } from "../data/entries.ts";
 import { type Context, faster, share, slower } from "../harness/context.ts";
 import { reportStalls } from "../harness/stalls.ts";
 import { readAll } from "../harness/workloads.ts";
@@ -59,7 +59,7 @@ export async function run(context: Context): Promise<void> {
 
   for (const [what, { key, valueIn, scan }] of Object.entries(SELECTORS)) {
     await context.case(`entries, find by ${what}, ${many}`, (name) =>
-      context.compare<Filter, { id: string }[]>(name, {
+      context.compare<Record<string, string>, { id: string }[]>(name, {
         inputs: random.sample([...new Set(entries.map(valueIn))]).map((value) => ({ [key]: value })),
         answer: (found) => found.map(({ id }) => id).sort(),
         contenders: [
@@ -86,10 +86,10 @@ export async function run(context: Context): Promise<void> {
       inputs: random.sample(entries, queries),
       longerTurns: 2,
       contenders: [
-        { name: many, call: (entry) => update(registry, entry) },
+        { name: many, call: (entry) => updateEntry(registry, entry) },
         {
           name: few,
-          call: (entry) => update(small, entry),
+          call: (entry) => updateEntry(small, entry),
           inputs: random.sample(smallEntries),
           versus: slower(2, "any"),
         },
@@ -102,13 +102,4 @@ export async function run(context: Context): Promise<void> {
   await context.extra(`entries, one commit of ${many}`, (name) =>
     reportStalls(context, name, undefined, () => seedEntries(settings, "one-commit", entries)),
   );
-}
-
-let updates = 0;
-
-async function update(registry: EntryRegistry, entry: GeneratedEntry) {
-  return (await registry.snapshot())
-    .changes()
-    .update({ ...entry, data: { update: updates++ } })
-    .apply();
 }

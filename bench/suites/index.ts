@@ -45,5 +45,6 @@ export const SUITES: Record<string, Suite> = {
   versions: { about: "ranges, and an app with 5,000 versions", catalog: false },
   pack: { about: "registerPack from TypeScript source", catalog: false },
   entries: { about: "the entry registry at 100,000 entries", catalog: false },
+  writers: { about: "the entry registry under 50 writers", catalog: false },
   history: { about: "the entry registry at 100,000 versions", catalog: false },
 };

@@ -1,22 +1,27 @@
 import { isRecord, MAX_JSON_DEPTH } from "../core/json.ts";
-import { NO_OPTIONS } from "../core/schema.ts";
+import { APPLY_OPTIONS } from "./arguments.ts";
 import type { Version } from "./history/versions.ts";
-import { invalid, parseArgument } from "./model/errors.ts";
+import { EntryError, invalid, parseArgument } from "./model/errors.ts";
 import { idToWrite } from "./model/id.ts";
 import { parseNode } from "./model/node.ts";
-import { OperationQueue, type QueuedOperation, type QueuedWrite } from "./model/operations.ts";
+import { bareDelete, OperationQueue, type QueuedOperation, type QueuedWrite } from "./model/operations.ts";
 import type { PathTree } from "./model/references.ts";
-import type { DeleteTarget, EntryInput, Operation } from "./model/types.ts";
+import type { ApplyOptions, DeleteTarget, EntryInput, Operation } from "./model/types.ts";
 
-const NO_META = Object.freeze({});
+export type ApplyOperations = (
+  operations: readonly QueuedOperation[],
+  options: ApplyOptions,
+) => Promise<Version>;
 
 /** Operations to apply together. Nothing changes until `apply()`. */
 export class Changeset {
+  /** The applies that have landed, or may have. */
+  #applies = 0;
   readonly #operations = new OperationQueue();
   readonly #paths: PathTree;
-  readonly #apply: (operations: readonly QueuedOperation[]) => Promise<Version>;
+  readonly #apply: ApplyOperations;
 
-  constructor(paths: PathTree, apply: (operations: readonly QueuedOperation[]) => Promise<Version>) {
+  constructor(paths: PathTree, apply: ApplyOperations) {
     this.#paths = paths;
     this.#apply = apply;
   }
@@ -37,20 +42,28 @@ export class Changeset {
 
   /** In call order. Of a delete's entry, only `id` is meaningful. */
   ops(): Operation[] {
-    return this.#operations.list.map((operation) => ({
-      kind: `entry.${operation.verb}`,
-      entry:
-        operation.verb === "delete"
-          ? { id: operation.id, kind: "", meta: NO_META, data: undefined }
-          : operation.node.entry,
-    }));
+    return this.#operations.list.map((operation) =>
+      operation.verb === "delete"
+        ? bareDelete(operation.id)
+        : { kind: `entry.${operation.verb}`, entry: operation.node.entry },
+    );
   }
 
   /** Gives the new version or, for an overlay, the current one. */
-  async apply(options: Record<string, never> = {}): Promise<Version> {
-    parseArgument(NO_OPTIONS, options, "The argument of apply");
+  async apply(options: ApplyOptions = {}): Promise<Version> {
+    const { expectHead, ...attribution } = parseArgument(APPLY_OPTIONS, options, "The argument of apply");
     if (this.#operations.list.length === 0) throw invalid("The changeset has no operations");
-    return this.#apply([...this.#operations.list]);
+    // The entries alone cannot show that it has landed: it may have altered nothing, or been undone since.
+    const isRepeat = this.#applies++ > 0;
+    try {
+      return await this.#apply([...this.#operations.list], {
+        ...attribution,
+        expectHead: expectHead || isRepeat,
+      });
+    } catch (error) {
+      if (error instanceof EntryError && error.code !== "UNAVAILABLE") this.#applies--;
+      throw error;
+    }
   }
 
   #write(verb: QueuedWrite["verb"], entry: EntryInput): this {

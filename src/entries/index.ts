@@ -1,6 +1,6 @@
 export type { Changeset } from "./changeset.ts";
 export { MemoryEntryStore } from "./history/memory-store.ts";
-export type { Commit, EntryStore, Head, StoredRecord } from "./history/store.ts";
+export type { Commit, EntryStore, Head, StoredRecord, Turn } from "./history/store.ts";
 export type { Version } from "./history/versions.ts";
 export { buildDelta } from "./model/delta.ts";
 export { EntryError, type EntryErrorCode } from "./model/errors.ts";

@@ -1,5 +1,6 @@
 import { refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
+import { LOAD_OPTIONS, OWNER, ROLLBACK_OPTIONS } from "./arguments.ts";
 import { HandlerCalls } from "./handlers/calls.ts";
 import { newSubscription } from "./handlers/handlers.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
@@ -7,20 +8,26 @@ import { LocalState } from "./history/local-state.ts";
 import type { VersionState } from "./history/state.ts";
 import type { EntryStore } from "./history/store.ts";
 import type { Version } from "./history/versions.ts";
+import { toOperations } from "./model/delta.ts";
 import type { EntrySet } from "./model/entry-set.ts";
 import { type EntryError, invalid, parseArgument, toEntryError } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
-import type { QueuedOperation } from "./model/operations.ts";
+import { bareDelete, type QueuedOperation } from "./model/operations.ts";
+import { ReadSet } from "./model/read-set.ts";
 import { PATHS_OPTION, PathTree } from "./model/references.ts";
 import type {
   AnyFilter,
   AppCatalog,
+  Attribution,
   Authorize,
   CheckedFilter,
   Entry,
   EntryId,
+  EntryLoadOptions,
   Handler,
+  Operation,
   Resolution,
+  Rollback,
 } from "./model/types.ts";
 import { prepareOverlay } from "./overlay-rules.ts";
 import { Permissions } from "./permissions.ts";
@@ -42,6 +49,8 @@ export interface History {
   versions(): Promise<Version[]>;
   getVersion(id: number): Promise<Version>;
   snapshotAt(versionOrId: Version | number): Promise<Snapshot>;
+  /** Each `applyVersion` that moved the head, oldest first. */
+  rollbacks(): Promise<Rollback[]>;
 }
 
 const OPTIONS = is.fields({
@@ -51,9 +60,6 @@ const OPTIONS = is.fields({
   dependencyPaths: PATHS_OPTION,
   onError: is.optional(is.callback<EntryRegistryOptions["onError"]>()),
 } satisfies is.FieldsOf<EntryRegistryOptions>);
-
-const OWNER = is.such(is.text, "a string that is not blank", (owner) => owner.trim() !== "");
-const LOAD_OPTIONS = is.fields({ owner: OWNER });
 
 export function createEntryRegistry(options: EntryRegistryOptions, ...extra: []): EntryRegistry {
   refuseExtra(extra.at(0), invalid);
@@ -127,8 +133,8 @@ export class EntryRegistry {
     const effective = await this.#effective(true);
     const overlay = effective.overlay(name);
     const source = {
-      reader: new EntryReader([overlay.entries]),
-      version: this.#local.version(effective.durable.state.version),
+      reader: new EntryReader([overlay.entries], this.#calls.readsOfCaller()),
+      version: this.#local.version(effective.durable.state),
       paths: this.#paths,
       apply: (operations: readonly QueuedOperation[]) =>
         this.#writer.applyOverlay(prepareOverlay(name, overlay, operations, this.#permissions)),
@@ -137,28 +143,33 @@ export class EntryRegistry {
   }
 
   async currentVersion(): Promise<Version> {
-    return this.#local.version((await this.#effective(true)).durable.state.version);
+    return this.#local.version((await this.#effective(true)).durable.state);
   }
 
   /** All versions of all branches, by ascending id, starting with 0. */
   async versions(): Promise<Version[]> {
-    const { newest } = (await this.#effective(true)).durable.tree;
-    return Array.from({ length: newest + 1 }, (_, id) => this.#local.version(id));
+    const effective = await this.#effective(true);
+    return this.#local.versions(effective, 0, effective.durable.tree.newest);
   }
 
   async history(): Promise<History> {
     return {
       versions: () => this.versions(),
-      getVersion: async (id) => this.#local.version((await this.#effective(true)).durable.tree.idOf(id)),
+      getVersion: async (given) => {
+        const effective = await this.#effective(true);
+        const id = effective.durable.tree.idOf(given);
+        return (await this.#local.versions(effective, id, id))[0] as Version;
+      },
       snapshotAt: (versionOrId) => this.snapshotAt(versionOrId),
+      rollbacks: async () => this.#local.rollbacks(await this.#effective(true)),
     };
   }
 
   /** Moves the head to any version, on any branch, and gives that version. None is made or deleted. */
-  async applyVersion(versionOrId: Version | number, options: Record<string, never> = {}): Promise<Version> {
-    parseArgument(is.NO_OPTIONS, options, "The second argument of applyVersion");
+  async applyVersion(versionOrId: Version | number, options: Attribution = {}): Promise<Version> {
+    const attribution = parseArgument(ROLLBACK_OPTIONS, options, "The second argument of applyVersion");
     this.#permissions.require("registry.apply_version");
-    return this.#writer.applyVersion(versionOrId);
+    return this.#writer.applyVersion(versionOrId, attribution);
   }
 
   /** Adds a handler that can reject a change. Gives the function that removes it. */
@@ -172,12 +183,29 @@ export class EntryRegistry {
   }
 
   /** Makes the owner's entries equal the files under `dir`. Gives the new version, or the head if they did. */
-  async load(dir: string, options: { owner: string }): Promise<Version> {
-    const owner = parseArgument(LOAD_OPTIONS, options, "The options of load").owner.trim();
+  load(dir: string, options: EntryLoadOptions & { dryRun?: false | undefined }): Promise<Version>;
+  /** With `dryRun`, gives the operations that a load would make, in dependency order. */
+  load(dir: string, options: EntryLoadOptions & { dryRun: true }): Promise<Operation[]>;
+  load(dir: string, options: EntryLoadOptions): Promise<Version | Operation[]>;
+  async load(dir: string, options: EntryLoadOptions): Promise<Version | Operation[]> {
+    const {
+      owner,
+      exclude = [],
+      dryRun,
+      ...attribution
+    } = parseArgument(LOAD_OPTIONS, options, "The options of load");
     this.#permissions.require("registry.apply");
     // Imported here so that a replica that only reads never loads the YAML parser.
     const { readEntryFiles } = await import("./files/folder.ts");
-    return this.#writer.apply({ owner, nodes: await readEntryFiles(dir, this.#paths) });
+    const files = { ...(await readEntryFiles(dir, exclude, this.#paths)), owner: owner.trim() };
+    if (!dryRun) return this.#writer.apply(files, attribution);
+    const steps = await this.#writer.rehearse(files, await this.#effective(true));
+    // A delete's entry comes from the registry, and not from the caller's files.
+    return toOperations(steps).map((operation) =>
+      operation.kind === "entry.delete" && !this.#permissions.allows("registry.get", operation.entry.id)
+        ? bareDelete(operation.entry.id)
+        : operation,
+    );
   }
 
   /** A handler gets every entry of its kinds, whatever `registry.get` allows, so it has a permission of its own. */
@@ -192,7 +220,8 @@ export class EntryRegistry {
   }
 
   async #read<T>(read: (reader: EntryReader) => T): Promise<T> {
-    return read(new EntryReader((await this.#effective(false)).layers, this.#permissions));
+    const reads = this.#calls.readsOfCaller();
+    return read(new EntryReader((await this.#effective(false)).layers, reads, this.#permissions));
   }
 
   async #ifAllowed(entry: Entry): Promise<Entry> {
@@ -201,14 +230,15 @@ export class EntryRegistry {
   }
 
   #snapshotOf(state: VersionState, layers: readonly EntrySet[], resolution?: Resolution): Snapshot {
+    const reads = this.#calls.readsOfCaller() ?? new ReadSet();
     return new Snapshot({
-      reader: new EntryReader(layers, this.#permissions),
-      version: this.#local.version(state.version),
+      reader: new EntryReader(layers, reads, this.#permissions),
+      version: this.#local.version(state),
       resolution,
       paths: this.#paths,
-      apply: (operations) => {
+      apply: (operations, { expectHead, ...attribution }) => {
         this.#permissions.require("registry.apply");
-        return this.#writer.apply({ base: state, operations });
+        return this.#writer.apply({ basis: { state, layers }, reads, operations, expectHead }, attribution);
       },
     });
   }

@@ -63,7 +63,7 @@ export async function resolveDependencies(
   return deepFreeze({ digest: digestOf(content), ...content });
 }
 
-function isDeclaration(node: EntryNode | undefined): node is EntryNode {
+export function isDeclaration(node: EntryNode | undefined): node is EntryNode {
   return node?.entry.kind === DEPENDENCY_KIND;
 }
 
@@ -99,7 +99,8 @@ async function select(apps: AppCatalog, name: string, group: Declaration[]): Pro
       pickInRanges(ranges, app.latest, []) ??
       pickInRanges(ranges, app.latest, await apps.listVersions(name, { fresh: true }));
     if (!picked) throw conflict(`No version of ${quote(name)} fits: ${wishes}`);
-    return { name, version: picked.version, digest: picked.digest };
+    const { version, digest, codeDigest } = picked;
+    return { name, version, digest, ...(codeDigest && { codeDigest }) };
   } catch (error) {
     throw toEntryError(error, `Cannot resolve ${quote(name)}, of which ${wishes}`);
   }

@@ -1,13 +1,13 @@
 import { quote } from "../core/errors.ts";
 import { text } from "../core/schema.ts";
-import { Changeset } from "./changeset.ts";
+import { type ApplyOperations, Changeset } from "./changeset.ts";
 import type { Version } from "./history/versions.ts";
 import type { EntrySet } from "./model/entry-set.ts";
 import { notFound, parseArgument } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
 import { idToRead } from "./model/id.ts";
 import { byKey, type EntryNode } from "./model/node.ts";
-import type { QueuedOperation } from "./model/operations.ts";
+import type { ReadSet, Selector } from "./model/read-set.ts";
 import type { PathTree } from "./model/references.ts";
 import type { AnyFilter, CheckedFilter, Entry, EntryId, Resolution, SnapshotState } from "./model/types.ts";
 import type { Permissions } from "./permissions.ts";
@@ -16,8 +16,10 @@ import type { Permissions } from "./permissions.ts";
 export class EntryReader {
   readonly #layers: readonly EntrySet[];
   readonly #permissions: Permissions | undefined;
+  readonly reads: ReadSet | undefined;
 
-  constructor(layers: readonly EntrySet[], permissions?: Permissions) {
+  constructor(layers: readonly EntrySet[], reads: ReadSet | undefined, permissions?: Permissions) {
+    this.reads = reads;
     this.#layers = layers;
     this.#permissions = permissions;
   }
@@ -25,6 +27,7 @@ export class EntryReader {
   get(given: unknown): Entry {
     const id = idToRead(given);
     this.#permissions?.require("registry.get", id);
+    this.reads?.addId(id);
     for (const layer of this.#layers) {
       const node = layer.get(id);
       if (node) return node.entry;
@@ -36,8 +39,8 @@ export class EntryReader {
     return this.select((layer) => search.in(layer)).map((node) => node.entry);
   }
 
-  /** `pick` gives nodes of one layer, in order. */
-  select(pick: (layer: EntrySet) => Iterable<EntryNode>): EntryNode[] {
+  select(pick: Selector): EntryNode[] {
+    this.reads?.addList(pick);
     const nodes: EntryNode[] = [];
     let layersWithNodes = 0;
     for (const layer of this.#layers) {
@@ -56,7 +59,7 @@ interface SnapshotSource {
   readonly version: Version;
   readonly paths: PathTree;
   readonly resolution?: Resolution | undefined;
-  apply(operations: readonly QueuedOperation[]): Promise<Version>;
+  readonly apply: ApplyOperations;
 }
 
 /** The entries at one moment. It never changes, and holding it copies nothing. */
@@ -93,6 +96,7 @@ export class Snapshot {
   /** The entries with their provenance and, on `snapshot()` alone, the pinned apps. */
   state(): SnapshotState {
     const { reader, resolution } = this.#open();
+    reader.reads?.addPins();
     const entries = reader
       .select((layer) => layer.nodes())
       .map(({ entry, owner, root }) => ({ ...entry, registry: { owner, root } }));

@@ -1,22 +1,21 @@
 import { Mutex } from "../core/mutex.ts";
-import { checkDurable, checkMove } from "./durable-rules.ts";
-import { type OwnedFiles, operationsToMatch } from "./files/match.ts";
+import { type Attempt, Contest } from "./contest.ts";
+import { checkMove } from "./durable-rules.ts";
+import type { OwnedFiles } from "./files/match.ts";
 import type { HandlerCalls } from "./handlers/calls.ts";
 import { Handlers } from "./handlers/handlers.ts";
-import type { Subscription } from "./handlers/transition.ts";
-import { type Draft, draftMove, draftVersion, writeCheckpoint } from "./history/drafts.ts";
+import type { Subscription, Transition } from "./handlers/transition.ts";
+import { type Draft, draftMove, writeCheckpoint } from "./history/drafts.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
 import type { LocalState } from "./history/local-state.ts";
-import type { VersionState } from "./history/state.ts";
-import type { EntryStore } from "./history/store.ts";
+import type { EntryStore, Turn } from "./history/store.ts";
 import type { Version } from "./history/versions.ts";
-import { netEdits, stepsFor } from "./model/delta.ts";
-import { EntryError, invalid } from "./model/errors.ts";
+import { stepsFor } from "./model/delta.ts";
+import { invalid, overtaken } from "./model/errors.ts";
 import type { Edit } from "./model/node.ts";
-import type { QueuedOperation } from "./model/operations.ts";
-import type { AppCatalog } from "./model/types.ts";
+import type { AppCatalog, Attribution } from "./model/types.ts";
 import { checkOverlay, type OverlayChangeset } from "./overlay-rules.ts";
-import { resolveDependencies } from "./resolution.ts";
+import { type DurableWrite, WritePlan } from "./plan.ts";
 
 interface WriterParts {
   store: EntryStore;
@@ -26,92 +25,118 @@ interface WriterParts {
   report(error: unknown): void;
 }
 
-/** A changeset with the state of its snapshot, or all that one owner's files hold. */
-type DurableWrite = { base: VersionState; operations: readonly QueuedOperation[] } | OwnedFiles;
-
 /** Runs a registry's writes, one at a time: checks, then handlers, then the store. */
 export class EntryWriter {
   #lastSyncFailure: unknown;
+  /** One for them all, since only its caller can try a rollback again. */
+  readonly #rollbacks: Contest;
   readonly #parts: WriterParts;
   readonly #handlers: Handlers;
-  readonly #turns = new Mutex();
-  readonly #catchUpHandlers = this.#turns.coalesce(() => this.#handlers.catchUp(this.#parts.local.effective));
+  readonly #writes = new Mutex();
+  readonly #catchUpHandlers = this.#writes.coalesce(() =>
+    this.#handlers.catchUp(this.#parts.local.effective),
+  );
 
   constructor(parts: WriterParts) {
     this.#parts = parts;
+    this.#rollbacks = new Contest(parts.store, parts.local);
     this.#handlers = new Handlers(parts.calls);
   }
 
   /** Makes one version, or none if files already match. */
-  apply(write: DurableWrite): Promise<Version> {
-    return this.#keepOpenFor(() => this.#apply(write));
+  apply(write: DurableWrite, attribution: Attribution): Promise<Version> {
+    return this.#keepOpenFor(() => this.#apply(write, attribution));
   }
 
-  applyVersion(versionOrId: unknown): Promise<Version> {
-    return this.#keepOpenFor(() => this.#applyVersion(versionOrId));
+  /** Makes a load's checks, and gives its steps. */
+  async rehearse(files: OwnedFiles, effective: EffectiveState): Promise<readonly Edit[]> {
+    return (await WritePlan.of(files, effective, this.#parts.local, this.#parts.apps)).steps;
+  }
+
+  applyVersion(versionOrId: unknown, attribution: Attribution): Promise<Version> {
+    return this.#keepOpenFor(() => this.#applyVersion(versionOrId, attribution));
   }
 
   #keepOpenFor(write: () => Promise<Version>): Promise<Version> {
     return this.#parts.store.keepOpenFor?.(write) ?? write();
   }
 
-  async #apply(write: DurableWrite): Promise<Version> {
+  async #apply(write: DurableWrite, attribution: Attribution): Promise<Version> {
     const { store, local, apps, report } = this.#parts;
-    const { effective, endTurn } = await this.#takeTurn();
-    const { state } = effective.durable;
-    let draft: Draft;
+    const { effective, unlock } = await this.#begin();
+    let landed: Draft;
     try {
-      if ("base" in write && write.base.commitId !== state.commitId) throw headMoved(write.base.version);
-      const operations = "base" in write ? write.operations : await operationsToMatch(state, write, !!apps);
-      if (operations.length === 0) return local.version(state.version);
-      const steps = await checkDurable(effective, operations);
-      const edits = netEdits(steps);
-      const resolution = await resolveDependencies(state, edits, apps);
-      draft = await draftVersion(effective.durable, edits, resolution);
-      await this.#commit(effective, steps, draft);
+      const plan = await WritePlan.of(write, effective, local, apps);
+      if (plan.steps.length === 0) return local.version(effective.durable.state);
+      const contest = new Contest(store, local);
+      const first = await contest.timing(() => plan.draft(effective, attribution));
+      const onNewHead: Attempt = async (head, turn) => {
+        await plan.moveTo(head);
+        return this.#commit(await plan.draft(head, attribution), turn);
+      };
+      landed = await this.#throughHandlers(effective, plan.steps, first, async (transition) => {
+        if (transition) plan.readSets.push(transition.reads);
+        let draft = await contest.timing(() => this.#commit(first));
+        while (!draft) draft = await contest.inTurn(onNewHead);
+        return draft;
+      });
     } finally {
-      endTurn();
+      unlock();
     }
     // Awaited, so that a process that writes once and exits still leaves its checkpoint.
-    if (draft.checkpointDue) await writeCheckpoint(store, draft.durable.state).catch(report);
-    return local.version(draft.durable.state.version);
+    if (landed.checkpointDue) await writeCheckpoint(store, landed.durable.state).catch(report);
+    return local.version(landed.durable.state);
   }
 
-  async #applyVersion(versionOrId: unknown): Promise<Version> {
+  /** A rollback rests on the whole head, so it could never win a race against a busy writer. It takes a turn at once. */
+  async #applyVersion(versionOrId: unknown, attribution: Attribution): Promise<Version> {
     const { local } = this.#parts;
-    const { effective, endTurn } = await this.#takeTurn();
-    const { tree, state } = effective.durable;
+    const { effective, unlock } = await this.#begin();
     try {
-      const target = await local.stateAt(effective, tree.idOf(versionOrId));
-      if (target !== state) {
-        const isWatched = this.#handlers.any || effective.overlaid.size > 0;
+      const id = effective.durable.tree.idOf(versionOrId);
+      const target = await this.#rollbacks.timing(() => local.stateAt(effective, id));
+      if (target === effective.durable.state) return local.version(target);
+      await this.#rollbacks.inTurn(async (head, turn) => {
+        const { state } = head.durable;
+        if (state.commitId === target.commitId) return undefined;
+        const moved = () =>
+          overtaken(`The head has moved since v${effective.durable.state.version} was read`);
+        if (head.durable !== effective.durable && !(await local.isStored(target))) throw moved();
+        await this.#handlers.catchUp(head);
+        const isWatched = this.#handlers.any || head.overlaid.size > 0;
         const steps = isWatched ? stepsFor(state.entries.editsTo(target.entries)) : [];
-        await checkMove(effective, steps);
-        await this.#commit(effective, steps, draftMove(effective.durable, target));
-      }
-      return local.version(target.version);
+        await checkMove(head, steps);
+        const draft = draftMove(head.durable, target, attribution);
+        return this.#throughHandlers(
+          head,
+          steps,
+          draft,
+          async () => (await this.#commit(draft, turn)) ?? Promise.reject(moved()),
+        );
+      });
+      return local.version(target);
     } finally {
-      endTurn();
+      unlock();
     }
   }
 
   async applyOverlay(changeset: OverlayChangeset): Promise<Version> {
     const { local } = this.#parts;
-    const { effective, endTurn } = await this.#takeTurn();
+    const { effective, unlock } = await this.#begin();
     try {
       const next = await checkOverlay(effective, changeset);
       await this.#handlers.propose(effective, changeset.steps);
       await local.applyOverlay(changeset.owner, changeset.steps, effective, next);
       this.#handlers.accept(next);
-      return local.version(local.effective.durable.state.version);
+      return local.version(local.effective.durable.state);
     } finally {
-      endTurn();
+      unlock();
     }
   }
 
   async subscribe(subscription: Subscription): Promise<() => void> {
-    const { effective, endTurn } = await this.#takeTurn();
-    const unsubscribe = await this.#handlers.add(subscription, effective).finally(endTurn);
+    const { effective, unlock } = await this.#begin();
+    const unsubscribe = await this.#handlers.add(subscription, effective).finally(unlock);
     this.notifyHandlers();
     return unsubscribe;
   }
@@ -121,38 +146,42 @@ export class EntryWriter {
     if (this.#handlers.any) this.#catchUpHandlers().catch(this.#parts.report);
   }
 
-  /** A turn starts from the store's very latest head, which the handlers have seen. */
-  async #takeTurn(): Promise<{ effective: EffectiveState; endTurn(): void }> {
+  /** A write starts from the store's very latest head, which the handlers have seen. */
+  async #begin(): Promise<{ effective: EffectiveState; unlock(): void }> {
     if (this.#parts.calls.stateOfCaller()) {
       throw invalid("A handler cannot write to the registry that is waiting for it");
     }
     const failureWhenQueued = this.#lastSyncFailure;
-    const endTurn = await this.#turns.lock();
+    const unlock = await this.#writes.lock();
     try {
       // Writes that waited through an outage share its failure, instead of each waiting out a timeout.
       if (this.#lastSyncFailure !== failureWhenQueued) throw this.#lastSyncFailure;
       const effective = await this.#parts.local.sync(true);
       await this.#handlers.catchUp(effective);
-      return { effective, endTurn };
+      return { effective, unlock };
     } catch (error) {
       this.#lastSyncFailure = error;
-      endTurn();
+      unlock();
       throw error;
     }
   }
 
-  async #commit(effective: EffectiveState, steps: readonly Edit[], draft: Draft): Promise<void> {
+  /** If `write` lands on a later head than `draft` was made for, the handlers get what came between afterwards. */
+  async #throughHandlers(
+    effective: EffectiveState,
+    steps: readonly Edit[],
+    draft: Draft,
+    write: (transition: Transition | undefined) => Promise<Draft>,
+  ): Promise<Draft> {
     const transition = await this.#handlers.propose(effective, steps);
-    try {
-      if (!(await this.#parts.local.commit(draft))) throw headMoved(effective.durable.state.version);
-    } catch (failure) {
+    const landed = await write(transition).catch(async (failure) => {
       throw transition ? await transition.retract(failure) : failure;
-    }
+    });
     this.#handlers.accept(await effective.withDurable(draft.durable));
+    return landed;
   }
-}
 
-function headMoved(version: number): EntryError {
-  const message = `The head has moved since v${version} was read. Nothing was written. Take a new snapshot and retry.`;
-  return new EntryError("CONFLICT", message, { retryable: true });
+  async #commit(draft: Draft, turn?: Turn): Promise<Draft | undefined> {
+    return (await this.#parts.local.commit(draft, turn)) ? draft : undefined;
+  }
 }

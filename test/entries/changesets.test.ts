@@ -106,30 +106,10 @@ onBothStores("changesets", (start) => {
     expect(await entries.get("a:x")).toEqual(version(3));
   });
 
-  test("two writers: the stale one gets a retryable conflict, and succeeds on a fresh snapshot", async () => {
-    const { entries, replica } = await start();
-    const other = await replica();
-    for (const id of ["a:1", "a:2", "a:3"]) await create(entries, entry(id));
-    const writers = [entries, other];
-    const snapshots = await Promise.all(writers.map((writer) => writer.snapshot()));
-    const outcomes = await Promise.allSettled(
-      snapshots.map((s, n) =>
-        s
-          .changes()
-          .create(entry(`w:${n}`))
-          .apply(),
-      ),
-    );
-    const loser = outcomes.findIndex(({ status }) => status === "rejected");
-    expect(outcomes[1 - loser].value.id).toBe(4);
-    await fails(Promise.reject(outcomes[loser].reason), "CONFLICT", { retryable: true });
-    expect((await create(writers[loser], entry(`w:${loser}`))).id).toBe(5);
-  });
-
   test("a rollback makes a stale snapshot current again", async () => {
     const { entries, replica } = await start();
     await create(entries, entry("a:1"));
-    const changes = (await entries.snapshot()).changes().create(entry("a:1"));
+    const changes = (await entries.snapshot()).changes().create(entry("a:2"));
     const fine = (await entries.snapshotAt(1)).changes().create(entry("a:3"));
     const other = await replica();
     await create(other, entry("a:2"));

@@ -194,17 +194,18 @@ onBothStores("handlers", (start) => {
     const { entries, handler, replica } = await listening(
       (call) =>
         call === "add a:mine" &&
+        !release &&
         new Promise((resolve) => {
           release = resolve;
         }),
     );
     const write = create(entries, entry("a:mine"));
     await expect.poll(() => release).toBeDefined();
-    await create(await replica(), entry("a:theirs"));
-    expect(ids((await entries.snapshot()).entries())).toEqual(["a:theirs"]);
+    await create(await replica(), entry("a:mine", {}, "theirs"));
+    expect(ids((await entries.snapshot()).entries())).toEqual(["a:mine"]);
     release();
     await fails(write, "CONFLICT", { retryable: true });
-    const transitions = ["add a:mine", "delete a:mine", "add a:theirs"].flatMap((call) => [
+    const transitions = ["add a:mine", "delete a:mine", "add a:mine"].flatMap((call) => [
       "begin",
       call,
       "commit",

@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 import { describe, expect, onTestFinished } from "vitest";
 import { createEntryRegistry, EntryError, MemoryEntryStore } from "../../src/entries/index.ts";
 import { RedisEntryStore } from "../../src/redis/entries/store.ts";
@@ -83,3 +85,25 @@ export const throwsOn =
   (call) => {
     if (calls.includes(call)) throw new Error(`no ${call}`);
   };
+
+export const isOvertaken = (error) => error.code === "CONFLICT" && error.retryable;
+export const retrying = (write) =>
+  write().catch((error) => (isOvertaken(error) ? retrying(write) : Promise.reject(error)));
+
+/** Runs `work` while `entries` creates unrelated entries, back to back. */
+export async function whileBusy(entries, work) {
+  let isBusy = true;
+  const busy = (async () => {
+    while (isBusy) {
+      const id = `busy:${randomUUID()}`;
+      await retrying(() => create(entries, entry(id, {}, {}, "busy")));
+      await setImmediate();
+    }
+  })();
+  try {
+    await work();
+  } finally {
+    isBusy = false;
+    await busy;
+  }
+}

@@ -2,6 +2,7 @@ import { expect, it } from "vitest";
 import { createEntryRegistry, MemoryEntryStore } from "../../src/entries/index.ts";
 import { indexKeysOf } from "../../src/entries/model/index-keys.ts";
 import { parseNode } from "../../src/entries/model/node.ts";
+import { PathTree } from "../../src/entries/model/references.ts";
 
 const numbers = (length) => Array.from({ length }, (_, index) => index);
 
@@ -19,7 +20,7 @@ it.each([
 it("a long meta field is not repeated in the index for each of its values, and is still found", async () => {
   const [field, twin] = ["a", "b"].map((end) => "f".repeat(10_000) + end);
   const entry = { id: "a:a", kind: "k", meta: { [field]: numbers(100) } };
-  expect([...indexKeysOf(parseNode(entry))].join("").length).toBeLessThan(20_000);
+  expect([...indexKeysOf(parseNode(entry, PathTree.default))].join("").length).toBeLessThan(20_000);
   const entries = createEntryRegistry({ store: new MemoryEntryStore() });
   await (await entries.snapshot())
     .changes()

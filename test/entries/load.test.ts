@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { change, create, entry, fails, ids, onBothStores } from "./harness.ts";
+import { change, create, entry, fails, ids, onBothStores, recorder } from "./harness.ts";
 
 async function folderWith(files) {
   const root = await mkdtemp(join(tmpdir(), "hotshelf-entries-"));
@@ -35,7 +35,7 @@ namespace: shop.api
 meta: { team: checkout, limits: { a: 1 } }
 entries:
   - { name: cart, kind: http.endpoint, meta: { depends_on: [db], limits: { b: 2 } }, path: /cart }
-  - { name: code, kind: k, data: [file://code.lua, "file:///top.txt"], dropped: 1 }
+  - { name: code, kind: k, data: [file://code.lua, "file:///top.txt"] }
 `,
       "api/code.lua": "return 1",
       "top.txt": "top",
@@ -43,6 +43,12 @@ entries:
       "two.json": JSON.stringify({ namespace: "two", entries: [{ name: "j", kind: "k", data: null }] }),
       "empty.yaml": "namespace: none\nentries: []\n",
       "compose.yaml": "services: { a: { namespace: !Ref x } }\n",
+      "kustomization.yaml":
+        "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nnamespace: prod\n",
+      "templated.yaml": "apiVersion: v1\nnamespace: [\n",
+      "chart.yaml": "metadata:\n  namespace: [\n",
+      ".wippy/vendor/x/_index.yaml": index(CART),
+      "api/._index.yaml": "\0\x05",
       "broken.json": "{ not: [json",
       "node_modules/x/_index.yaml": index(CART),
     });
@@ -106,6 +112,128 @@ entries:
     expect(resolution.modules).toEqual([{ name: "a", version: "1.2.0", digest: "d" }]);
   });
 
+  test("a declaration is a root, and making an older one a root does not upgrade its app", async () => {
+    const latest = { version: "1.2.0", digest: "d" };
+    const { entries } = await start({
+      apps: { get: async () => ({ latest }), listVersions: async () => [] },
+    });
+    const dir = await folderWith({
+      "_index.yaml": index(CART, "{ name: app, kind: ns.dependency, component: a, version: ^1.0.0 }"),
+    });
+    const roots = async () => (await entries.snapshot()).state().entries.map(({ registry }) => registry.root);
+    await entries.load(dir, { owner: "shop" });
+    expect(await roots()).toEqual([true, false]);
+    const declaration = await entries.get("shop:app");
+    await change(entries, (changes) => changes.update({ ...declaration, dependency_root: false }));
+    latest.version = "1.3.0";
+    await entries.load(dir, { owner: "shop" });
+    expect(await roots()).toEqual([true, false]);
+    expect((await entries.snapshot()).state().resolution.modules[0].version).toBe("1.2.0");
+  });
+
+  test("numbers read as Go's yaml.v3 reads them", async () => {
+    const { entries, load } = await loader();
+    const cases = [
+      ...[
+        ["0600", 384],
+        ["-017", -15],
+        ["0o17", 15],
+        ["089", 89],
+        ["0", 0],
+        ["!!int 010", 8],
+        ["+12", 12],
+      ],
+      ...[
+        ["1_000", 1000],
+        ["0b101", 5],
+        ["0X1f", 31],
+        ["-0x10", -16],
+        ["1_0.5", 10.5],
+        [".5", 0.5],
+        ["1e3", 1000],
+      ],
+      ...[
+        ["'0600'", "0600"],
+        ["!!str 0600", "0600"],
+        ["_1", "_1"],
+        ["1:30", "1:30"],
+        ["1e999", "1e999"],
+      ],
+    ];
+    await load({
+      "_index.yaml": index(`{ name: n, kind: k, data: [${cases.map(([text]) => text).join(", ")}] }`),
+    });
+    expect((await entries.get("shop:n")).data).toEqual(cases.map(([, value]) => value));
+  });
+
+  test("exclude leaves out files and folders, by their path within the root", async () => {
+    const { entries } = await start();
+    const root = await folderWith({
+      "a/_index.yaml": index(CART),
+      "a/test/_index.yaml": index(CART),
+      "test/deep/_index.yaml": "not: [yaml",
+    });
+    await symlink("nowhere", join(root, "a/.#_index.yaml"));
+    const load = (...exclude) => entries.load(root, { owner: "shop", exclude });
+    for (const globs of [["**/test"], ["**/test/**"], ["./test/", "*/test/*.{yaml,yml}"]]) {
+      expect((await load(...globs)).id).toBe(1);
+    }
+    await fails(load("test"), "INVALID", { naming: ["already defined"] });
+    for (const glob of ["", "/test", "../test", "!a"])
+      await fails(load(glob), "INVALID", { naming: ["exclude"] });
+  });
+
+  test("an entry that only a dot hides is not deleted, unless its file is excluded", async () => {
+    const { entries, load } = await loader();
+    await load({ "_index.yaml": index(CART, "{ name: gone, kind: k }") });
+    const root = await folderWith({
+      "_index.yaml": index("{ name: gone, kind: k }"),
+      ".old/a.yaml": index(CART),
+    });
+    await symlink("nowhere", join(root, ".#_index.yaml"));
+    await fails(entries.load(root, { owner: "shop" }), "INVALID", { naming: [".old/a.yaml:3", "shop:cart"] });
+    await entries.load(root, { owner: "shop", exclude: [".old"] });
+    expect(ids(await entries.find({}))).toEqual(["shop:gone"]);
+  });
+
+  test("dryRun gives the operations in order, makes the checks, and reaches no store or handler", async () => {
+    const { entries, load, replica } = await loader();
+    await load({ "_index.yaml": index(CART, "{ name: old, kind: k, token: t }") });
+    const handler = recorder();
+    await entries.listen("**", handler);
+    handler.take();
+    const dir = await folderWith({
+      "_index.yaml": index("{ name: cart, kind: k, fs: z }", "{ name: z, kind: k }"),
+    });
+    const options = { owner: "shop", dryRun: true };
+    expect(await entries.load(dir, options)).toEqual([
+      { kind: "entry.delete", entry: entry("shop:old", {}, { token: "t" }, "k") },
+      { kind: "entry.create", entry: entry("shop:z", {}, {}, "k") },
+      { kind: "entry.update", entry: entry("shop:cart", {}, { fs: "z" }, "k") },
+    ]);
+    await fails(entries.load(dir, { ...options, owner: "other" }), "CONFLICT");
+    expect([ids(await entries.versions()), handler.log]).toEqual([[0, 1], []]);
+    const blind = await replica({ authorize: (action) => action !== "registry.get" });
+    expect((await blind.load(dir, options))[0].entry).toEqual({ id: "shop:old", kind: "", meta: {} });
+  });
+
+  test("a load goes on top of an unrelated commit, and conflicts with another of its owner", async () => {
+    const { entries, load, replica } = await loader();
+    const other = await replica();
+    const theirs = await folderWith({ "_index.yaml": index("{ name: theirs, kind: j }") });
+    const meanwhile = [
+      () => create(other, entry("a:unrelated")),
+      () => other.load(theirs, { owner: "mine" }),
+    ];
+    await entries.listen("k", { commit: () => meanwhile.shift()?.() });
+    const options = { owner: "shop", by: "ci", note: "first" };
+    const version = await entries.load(await folderWith({ "_index.yaml": index(CART) }), options);
+    expect(version).toMatchObject({ id: 2, by: "ci", note: "first" });
+    await fails(load({ "_index.yaml": index("{ name: x, kind: k }") }, "mine"), "CONFLICT", {
+      retryable: true,
+    });
+  });
+
   test("a byte-order mark, any line end, a merge key and several documents read as a clean file does", async () => {
     const { entries, load } = await loader();
     const clean = index("name: a\n    kind: k\n    text: |\n      x\n      y", "{ name: b, kind: k }");
@@ -147,6 +275,12 @@ entries:
       ["x.yaml", index("{ name: x, kind: k, n: !include a.yaml }"), "x.yaml:3", "!include"],
       ["x.yaml", index(`&a ${CART}`, "*a", "*typo"), "x.yaml:5", "typo"],
       ["x.yaml", index("&self { name: x, kind: k, again: *self }"), "itself"],
+      ["x.yaml", index("name: x\n    kind: k\n    data: 1\n    source: a"), "x.yaml:6", "source"],
+      ["x.yaml", "namespace: x\nname: x\nkind: k\nsource: a\ndata: 1\n", "x.yaml:4", "source"],
+      ["x.yaml", index("name: x\n    kind: k\npath: /x"), "x.yaml:5", "path"],
+      ["x.yaml", index("name: x\n    kind: k\n\xa0\xa0\xa0\xa0path: /x"), "x.yaml:5", "no-break"],
+      ["x.yaml", index("name: x\n    kind: k\n    tls:\n    \xa0\xa0cert: c"), "x.yaml:6", "no-break"],
+      ["x.json", '{ "namespace": "x", "name": ', "x.json:1"],
       ["x.yaml", index(CART, CART), "x.yaml:4", "x.yaml:3", "shop:cart"],
       ["x.yaml", index("{ name: x, kind: k, source: file://none.lua }"), "x.yaml:3", "none.lua"],
     ]) {

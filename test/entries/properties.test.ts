@@ -56,7 +56,9 @@ function dependsOn(a, b) {
   ];
   return (
     a.id !== b.id &&
-    a.meta.depends_on?.some((to) => addresses.includes(to.includes(":") ? to : `${ns}:${to}`))
+    [...(a.meta.depends_on ?? []), ...(a.meta.groups ?? [])].some((to) =>
+      addresses.includes(to.includes(":") ? to : `${ns}:${to}`),
+    )
   );
 }
 

@@ -2,7 +2,18 @@ import { Cluster, Redis } from "ioredis";
 import { expect, onTestFinished, test } from "vitest";
 import { createEntryRegistry } from "../../src/entries/index.ts";
 import { redisUrl, startNode, startProxy, startRedis, uniqueNamespace } from "../support/index.ts";
-import { change, connect, create, createInOverlay, entry, fails, ids, recorder } from "./harness.ts";
+import {
+  change,
+  connect,
+  create,
+  createInOverlay,
+  entry,
+  fails,
+  ids,
+  recorder,
+  retrying,
+  whileBusy,
+} from "./harness.ts";
 
 /** A namespace on the shared server or, for tests that harm the server, on one of its own. */
 async function deployment({ isPrivate = false } = {}) {
@@ -53,6 +64,31 @@ test("four processes that increment one entry lose no update", async () => {
   for (const worker of workers) expect(await worker.exited).toMatchObject({ code: 0, stderr: "" });
   const snapshot = await entries.snapshot();
   expect([snapshot.get("a:x").data, snapshot.version().id]).toEqual([400, 402]);
+});
+
+test("a distant writer gets a turn beside a busy one, for a change and for a rollback", async () => {
+  const { proxy, open } = await deployment();
+  const [near, far] = [await open(), await open({ url: proxy.url })];
+  await create(near, entry("a:x"));
+  proxy.delay(25);
+  await whileBusy(near, async () => {
+    await create(far, entry("a:far"));
+    expect(ids(await near.find({ ".name": "far" }))).toEqual(["a:far"]);
+    await retrying(() => far.applyVersion(1));
+    expect(await near.find({ ".name": "far" })).toEqual([]);
+  });
+});
+
+test("a line of writers that is damaged, or from another clock, holds up nobody and leaves nothing", async () => {
+  const { admin, open, records } = await deployment();
+  const entries = await open();
+  await create(entries, entry("a:x"));
+  for (const line of ["\xff 1;;", `gone ${(Date.now() + 86_400_000) * 1000} 1;`]) {
+    await admin.hset(records, "turns", line);
+    await update(entries, line);
+    await entries.applyVersion(1);
+    expect(await admin.hexists(records, "turns")).toBe(0);
+  }
 });
 
 test("once: a commit whose reply is lost makes one version and reports it", async () => {
@@ -145,6 +181,8 @@ test("monotonic: after a restore, reused version numbers are not taken for the o
   expect(ids(await entries.find({}))).toEqual(["a:1", "a:2", "a:3"]);
   expect(ids((await entries.snapshotAt(2)).entries())).toEqual(["a:1", "a:2"]);
   expect((await entries.currentVersion()).previous().id).toBe(2);
+  await create(other, entry("a:4"));
+  await fails(stale.apply(), "CONFLICT", { retryable: true });
 });
 
 test("atomic: a full server refuses new entries whole, and still serves reads, deletes and rollbacks", async () => {
@@ -172,7 +210,15 @@ test("damage to any record is INTERNAL or harmless, never a wrong answer, and ve
   const stored = await admin.hgetallBuffer(records);
   delete stored["~"];
   const kinds = new Set(Object.keys(stored).map((name) => name.split(":")[0]));
-  expect([...kinds].sort()).toEqual(["changes", "checkpoint", "fork", "head", "stamp", "version"]);
+  expect([...kinds].sort()).toEqual([
+    "changes",
+    "checkpoint",
+    "fork",
+    "head",
+    "rollback",
+    "stamp",
+    "version",
+  ]);
 
   for (const [name, intact] of Object.entries(stored)) {
     const flipped = Buffer.from(intact);

@@ -49,6 +49,52 @@ onBothStores("versions", (start) => {
     expect(versions.map((version) => version.next()?.id)).toEqual([1, 3, undefined, undefined]);
   });
 
+  test("a version says when, who and why, on every replica and by every way to it", async () => {
+    const { entries, replica } = await start();
+    const startedAt = new Date().toISOString();
+    const changes = (await entries.snapshot()).changes().create(entry("a:1"));
+    for (const options of [{ by: 5 }, { note: "x".repeat(4097) }, { author: "ann" }]) {
+      await fails(changes.apply(options), "INVALID");
+    }
+    const first = await changes.apply({ by: "ann", note: "add one" });
+    expect({ ...first }).toEqual({
+      id: 1,
+      at: expect.toSatisfy((at) => at >= startedAt),
+      by: "ann",
+      note: "add one",
+    });
+    const second = await create(entries, entry("a:2"));
+    const other = await replica();
+    const all = await other.versions();
+    expect(all.map((version) => ({ ...version }))).toEqual([
+      { id: 0 },
+      { ...first },
+      { id: 2, at: second.at },
+    ]);
+    const ways = [
+      all[2].previous(),
+      await (await other.history()).getVersion(1),
+      (await other.snapshotAt(1)).version(),
+    ];
+    for (const version of [...ways, await other.applyVersion(1), await entries.currentVersion()]) {
+      expect(version).toEqual(first);
+    }
+    await fails(() => second.previous().by, "INVALID", { naming: ["getVersion"] });
+  });
+
+  test("a rollback that moves the head is recorded, and stays so", async () => {
+    const { entries, replica } = await start();
+    await create(entries, entry("a:1"));
+    await entries.applyVersion(0, { by: "bo", note: "too soon" });
+    await entries.applyVersion(0, { note: "moves nothing" });
+    await create(entries, entry("a:2"));
+    await entries.applyVersion(1);
+    expect(await (await (await replica()).history()).rollbacks()).toEqual([
+      { from: 1, to: 0, at: expect.any(String), by: "bo", note: "too soon" },
+      { from: 2, to: 1, at: expect.any(String) },
+    ]);
+  });
+
   test("checkpoints: start-up and snapshotAt read a bounded part of a long history", async () => {
     const { entries, store } = await start();
     await create(entries, entry("a:counter", {}, 1), entry("a:fixed"));

@@ -15,7 +15,7 @@ export const GUARANTEES = [
 ] as const;
 
 export interface Violation {
-  guarantee: (typeof GUARANTEES)[number] | "clean failure";
+  guarantee: (typeof GUARANTEES)[number] | "clean failure" | "serializable";
   problem: string;
   operation: Operation;
 }
@@ -49,6 +49,9 @@ function* checkAlone(operation: Operation, model: Model): Findings {
   if (operation.foundItself) yield ["once", "a new version was reported as already registered"];
   for (const parts of operation.parts ?? []) {
     if (new Set(parts).size > 1) yield ["atomic", `these differ: ${JSON.stringify(parts)}`];
+  }
+  for (const [anomaly, ids] of Object.entries(operation.rivals ?? {})) {
+    if (ids.length > 1) yield ["serializable", `${anomaly}: ${ids.join(" and ")} exist together`];
   }
   for (const [id, visits] of Object.entries(operation.visits ?? {})) {
     if (visits > 1) yield ["stable paging", `${id} came ${visits} times`];

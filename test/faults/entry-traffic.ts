@@ -1,5 +1,6 @@
 import { createEntryRegistry } from "../../src/entries/index.ts";
 import { RedisEntryStore } from "../../src/redis/index.ts";
+import { contend, rivalsIn } from "./entry-rivals.ts";
 import { until } from "./fleet.ts";
 import { now } from "./history.ts";
 import { hashOf, recorder, scribbleOn } from "./recorder.ts";
@@ -33,6 +34,7 @@ export async function entryTraffic({ name, slot, connect, boundMs, random }) {
     const observed = {
       saw: Object.fromEntries(groups.map((group, index) => [group, parts[index][0]])),
       parts,
+      rivals: rivalsIn(entries),
       contents: Object.fromEntries(durable.map(({ meta, data }) => [meta.value, hashOf(data)])),
       caller: `local:${name}`,
       revealed: local.map(({ id }) => id),
@@ -50,11 +52,14 @@ export async function entryTraffic({ name, slot, connect, boundMs, random }) {
     );
   }
 
-  async function takeSnapshot() {
+  /** Where it reads one group alone, a write that is based on it can go on top of others. */
+  async function takeSnapshot(group) {
     let snapshot;
     await record({ name: "snapshot" }, async () => {
       snapshot = await registry.snapshot();
-      return observe(GROUPS, snapshot.entries());
+      return random.below(2)
+        ? observe([group], snapshot.namespace(group))
+        : observe(GROUPS, snapshot.entries());
     });
     return snapshot;
   }
@@ -96,8 +101,9 @@ export async function entryTraffic({ name, slot, connect, boundMs, random }) {
     readMirror: find,
     read: () => random.pick([get, get, find, takeSnapshot])(random.pick(GROUPS)),
     async write() {
+      if (random.below(3) === 0) return contend({ registry, record, slot, random });
       const group = random.pick(GROUPS);
-      const snapshot = await takeSnapshot();
+      const snapshot = await takeSnapshot(group);
       if (!snapshot) return;
       await (random.below(10) === 0 ? rollBack : apply)(snapshot, group);
       await get(group);

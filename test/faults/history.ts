@@ -29,6 +29,8 @@ export interface Operation {
   parts?: unknown[][];
   /** For a walk over pages: how often each app that keeps its position came. */
   visits?: Record<string, number>;
+  /** By anomaly, entries that were read together, of which each was created only where none of them existed. */
+  rivals?: Record<string, string[]>;
   caller?: string;
   /** The owners of all that was returned, global things aside. */
   revealed?: string[];

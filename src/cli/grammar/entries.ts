@@ -1,16 +1,23 @@
 import type { Command } from "commander";
-import { entryVersion, nonEmpty } from "../options.ts";
+import { entryVersion, nonEmpty, repeatable } from "../options.ts";
 import { run } from "./run.ts";
 
 export function defineEntryCommands(program: Command): Command {
   const commands = () => import("../commands/entries.ts");
   const entries = program.command("entries").description("work with the entry registry");
 
-  entries
-    .command("load <folder>")
+  const attributed = (name: string) =>
+    entries
+      .command(name)
+      .option("--by <name>", "who makes this change, for the history", nonEmpty)
+      .option("--note <text>", "why", nonEmpty);
+
+  attributed("load <folder>")
     .description("make an owner's entries equal the _index.yaml files under a folder")
     .option("--owner <name>", "whose entries they are (default: the folder's absolute path)", nonEmpty)
     .option("--resolve", "pin ns.dependency entries to versions in the app registry")
+    .option("--exclude <glob>", 'leave out files and folders, such as "**/test"; may be repeated', repeatable)
+    .option("--dry-run", "list the operations, and write nothing")
     .action(run(commands, "load"));
   entries
     .command("get <id>")
@@ -25,7 +32,7 @@ export function defineEntryCommands(program: Command): Command {
     .action(run(commands, "find"));
   entries
     .command("versions")
-    .description("list the versions of all branches")
+    .description("list the versions of all branches, and the rollbacks: when, by whom and why")
     .action(run(commands, "versions"));
   entries
     .command("diff")
@@ -33,10 +40,14 @@ export function defineEntryCommands(program: Command): Command {
     .argument("<from>", "a version, such as v3", entryVersion)
     .argument("[to]", "default: the current version", entryVersion)
     .action(run(commands, "diff"));
-  entries
-    .command("rollback")
+  attributed("rollback")
     .description("make any version the current one")
     .argument("<version>", "a version, such as v3", entryVersion)
     .action(run(commands, "rollback"));
+  entries
+    .command("watch")
+    .description("print each change to the entries, until stopped")
+    .argument("[kinds]", 'a kind pattern, such as "http.*"', "**")
+    .action(run(commands, "watch"));
   return entries;
 }

@@ -1,12 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { basename } from "node:path";
-import { type Document, isMap, isNode, isSeq, LineCounter, parseAllDocuments, visit } from "yaml";
-import { messageOf, printable, quote } from "../../core/errors.ts";
+import { type Document, isMap, isNode, isSeq, visit } from "yaml";
+import { quote } from "../../core/errors.ts";
 import { isRecord } from "../../core/json.ts";
-import { EntryError } from "../model/errors.ts";
+import { invalidAt, YamlFile } from "./yaml.ts";
 
 const ENTRY_FILE_WORDS = /\bnamespace\b|\bentries["']?\s*:/;
-const WHOLE_NUMBER = /^[-+]?(\d+$|0[xo])/;
 
 /** An entry as a file gives it, before its `file://` strings are read. */
 export interface FileEntry {
@@ -18,9 +17,8 @@ export interface FileEntry {
   readonly place: string;
 }
 
-export function invalidAt(place: string, problem: string, cause?: unknown): EntryError {
-  return new EntryError("INVALID", printable(`${place}: ${problem}`), cause === undefined ? {} : { cause });
-}
+/** The place of a mapping, or of one of its keys. */
+type PlaceOf = (key?: string) => string;
 
 /**
  * The entries of one YAML or JSON file, or `undefined` if it is not an entry file. Skipping a file
@@ -30,87 +28,98 @@ export function parseEntryFile(path: string, bytes: Buffer): FileEntry[] | undef
   const isIndex = basename(path).startsWith("_index.");
   // YAML counts a lone CR as a line break, and the parser does not.
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
-  // Without its zero bytes, a file saved as UTF-16 still shows what it was meant to be.
-  if (!isIndex && !ENTRY_FILE_WORDS.test(text.replaceAll("\0", ""))) return undefined;
-  if (!isUtf8(bytes) || text.includes("\0"))
-    throw invalidAt(path, "The file is not UTF-8. Save it as UTF-8.");
+  // Without its zero bytes and its mark, a file saved as UTF-16 still shows what it was meant to be.
+  const visible = text.replace(/[\0\ufffd]/g, "");
+  if (!isIndex && !ENTRY_FILE_WORDS.test(visible)) return undefined;
 
-  const lineCounter = new LineCounter();
-  const placeAt = (offset = 0) => `${path}:${Math.max(lineCounter.linePos(offset).line, 1)}`;
-  const options = { lineCounter, merge: true, prettyErrors: false, logLevel: "error" } as const;
-  let entries: FileEntry[] | undefined;
-  for (const document of parseAllDocuments(text, options)) {
-    const [error] = document.errors;
-    let content: unknown;
-    try {
-      if (error) throw error;
-      content = document.toJS({ maxAliasCount: text.length });
-    } catch (cause) {
-      const offset = error ? error.pos[0] : offsetOfUnknownAlias(document);
-      throw invalidAt(placeAt(offset), `${messageOf(cause)}.`, cause);
-    }
-    if (content === null) continue;
-    const place = placeAt(document.contents?.range[0]);
-    if (!isRecord(content) || content.namespace === undefined) {
-      if (!isIndex && !(isRecord(content) && "entries" in content)) continue;
-      throw invalidAt(place, "An entry file needs a namespace.");
-    }
-    refuseLossyValues(document, placeAt);
-    const list = isMap(document.contents) ? document.contents.get("entries", true) : undefined;
-    const items = isSeq(list) ? list.items : [];
-    const placeOf = (index: number) => (isNode(items[index]) ? placeAt(items[index].range?.[0]) : place);
-    entries = (entries ?? []).concat(entriesOf(content, place, placeOf));
+  const file = new YamlFile(path, text);
+  let contents: unknown[];
+  try {
+    if (!isUtf8(bytes) || text.includes("\0"))
+      throw invalidAt(path, "The file is not UTF-8. Save it as UTF-8.");
+    contents = file.documents.map((document) => file.contentOf(document));
+  } catch (error) {
+    if (isIndex || looksLikeEntryFile(path, visible)) throw error;
+    return undefined;
   }
-  if (isIndex && !entries) throw invalidAt(placeAt(), "The file is empty. An entry file needs a namespace.");
+  let entries: FileEntry[] | undefined;
+  for (const [index, document] of file.documents.entries()) {
+    const content = contents[index];
+    if (content === null) continue;
+    const has = (key: string) => isRecord(content) && key in content;
+    if (!isIndex && !has("entries") && (!has("namespace") || has("apiVersion"))) continue;
+    file.refuseMisreadings(document);
+    entries = (entries ?? []).concat(entriesOf(content, document, file));
+  }
+  if (isIndex && !entries)
+    throw invalidAt(file.placeAt(), "The file is empty. An entry file needs a namespace.");
   return entries;
 }
 
-/** The parser's own error for such an alias has no position. */
-function offsetOfUnknownAlias(document: Document): number | undefined {
-  const anchors = new Set<string | undefined>();
-  let offset: number | undefined;
-  visit(document, {
-    Value(_, { anchor }) {
-      anchors.add(anchor);
-    },
-    Alias(_, { source, range }) {
-      if (!anchors.has(source)) offset ??= range?.[0];
-    },
-  });
-  return offset;
+/** For a file that does not parse, as another tool's template need not. */
+function looksLikeEntryFile(path: string, text: string): boolean {
+  const start = /\.json$/i.test(path) ? "" : "^";
+  const has = (key: string) => new RegExp(`${start}["']?\\b${key}["']?\\s*:`, "m").test(text);
+  return has("entries") || (has("namespace") && !has("apiVersion"));
 }
 
-/** The parser would round a long whole number, and read `!include a.yaml` as the text "a.yaml". */
-function refuseLossyValues(document: Document, placeAt: (offset?: number) => string): void {
-  const badTag = document.warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
-  if (badTag)
-    throw invalidAt(placeAt(badTag.pos[0]), `${badTag.message}. Put text that starts with ! in quotes.`);
-  visit(document, {
-    Scalar(_, { value, source = "", range }) {
-      if (typeof value !== "number" || Number.isSafeInteger(value) || !WHOLE_NUMBER.test(source)) return;
-      throw invalidAt(placeAt(range?.[0]), `The number ${source} would lose digits. Put it in quotes.`);
-    },
-  });
-}
-
-function entriesOf(file: Record<string, unknown>, place: string, placeOf: (index: number) => string) {
-  const { namespace, version: _, entries, meta, ...single } = file;
-  const ns = requireText(namespace, "namespace", place);
-  const shared = requireMeta(meta, place);
-  const isSingle = "name" in single || "kind" in single;
-  if (entries === undefined && isSingle) return [toEntry(single, ns, shared, place)];
+function entriesOf(content: unknown, { contents: top }: Document, file: YamlFile): FileEntry[] {
+  const pairsOf = (node: unknown) =>
+    new Map(isMap(node) ? node.items.map((pair) => [String(pair.key), pair]) : []);
+  const placesIn = (node: unknown) => (key?: string) => {
+    const found = [key === undefined ? node : pairsOf(node).get(key)?.key, node, top].find(isNode);
+    return file.placeAt(found?.range?.[0]);
+  };
+  const placeOf = placesIn(top);
+  if (!isRecord(content) || content.namespace === undefined) {
+    throw invalidAt(placeOf(), "An entry file needs a namespace.");
+  }
+  const { namespace, version: _, entries, meta, ...others } = content;
+  const ns = requireText(namespace, "namespace", placeOf());
+  const shared = requireMeta(meta, placeOf());
+  if (entries === undefined && ("name" in others || "kind" in others))
+    return [toEntry(others, ns, shared, placeOf)];
   if (!Array.isArray(entries)) {
-    throw invalidAt(place, 'A namespace needs a list of "entries" ([] for none), or a "name" and a "kind".');
+    throw invalidAt(
+      placeOf(),
+      'A namespace needs a list of "entries" ([] for none), or a "name" and a "kind".',
+    );
   }
-  if ("name" in single && "kind" in single) {
-    throw invalidAt(place, 'The file has both "entries" and an entry at the top. Move it into the list.');
+  const pairs = pairsOf(top);
+  const stray = Object.keys(others).find((key) => !holdsAnchor(pairs.get(key)?.value));
+  if (stray !== undefined) {
+    const rule = "Beside its list, a file takes only version, namespace, meta and YAML anchors";
+    throw invalidAt(
+      placeOf(stray),
+      `${quote(stray)} is outside every entry. ${rule}. Indent it, or remove it.`,
+    );
   }
-  return entries.map((item, index) => toEntry(item, ns, shared, placeOf(index)));
+  const list = pairs.get("entries")?.value;
+  return entries.map((item, index) => toEntry(item, ns, shared, placesIn(isSeq(list) && list.items[index])));
 }
 
-function toEntry(item: unknown, ns: string, sharedMeta: Record<string, unknown>, place: string): FileEntry {
+function holdsAnchor(node: unknown): boolean {
+  const anchors: (string | undefined)[] = [];
+  if (isNode(node)) visit(node, { Value: (_, { anchor }) => void anchors.push(anchor) });
+  return anchors.some(Boolean);
+}
+
+function toEntry(
+  item: unknown,
+  ns: string,
+  sharedMeta: Record<string, unknown>,
+  placeOf: PlaceOf,
+): FileEntry {
+  const place = placeOf();
   if (!isRecord(item)) throw invalidAt(place, `An entry must be a mapping, not ${quote(item)}.`);
   const { name, kind, meta, ...rest } = item;
+  const stray = "data" in rest ? Object.keys(rest).find((key) => key !== "data") : undefined;
+  if (stray !== undefined) {
+    throw invalidAt(
+      placeOf(stray),
+      `${quote(stray)} is beside "data", and would be dropped. Move it under "data".`,
+    );
+  }
   return {
     id: { ns, name: requireText(name, "name", place) },
     kind: requireText(kind, "kind", place),

@@ -4,7 +4,8 @@ import { netEdits, stepsFor, verbOf } from "../model/delta.ts";
 import { EntryError } from "../model/errors.ts";
 import { type Edit, subjectOf } from "../model/node.ts";
 import { orderSteps } from "../model/order.ts";
-import type { Handler } from "../model/types.ts";
+import { ReadSet } from "../model/read-set.ts";
+import type { Entry, Handler } from "../model/types.ts";
 import type { HandlerCalls } from "./calls.ts";
 
 const METHODS = { create: "add", update: "update", delete: "delete" } as const;
@@ -36,7 +37,9 @@ const stop: OnRejection = (error) => {
 
 /** One set of steps passing through the handlers that match any of them. */
 export class Transition {
-  /** What the handlers read meanwhile. */
+  /** What its listeners have read from the registry. */
+  readonly reads = new ReadSet();
+  /** The state that the handlers read meanwhile. */
   readonly #before: EffectiveState;
   readonly #subscriptions: readonly Subscription[];
   readonly #calls: HandlerCalls;
@@ -148,8 +151,9 @@ export class Transition {
   /** Gives the NOT_FOUND that holds the step up, if one does. */
   async #serve(delivery: Delivery, onRejection: OnRejection): Promise<EntryError | undefined> {
     const { step, recipients } = delivery;
-    for (const { handler, canReject, active } of recipients.slice(delivery.served)) {
-      const error = active && (await this.#calls.call(handler, METHODS[verbOf(step)], subjectOf(step).entry));
+    for (const recipient of recipients.slice(delivery.served)) {
+      const { canReject } = recipient;
+      const error = await this.#call(recipient, METHODS[verbOf(step)], subjectOf(step).entry);
       if (error && canReject && error.code === "NOT_FOUND") return error;
       if (error) (canReject ? onRejection : this.#calls.report)(error);
       delivery.served++;
@@ -158,10 +162,14 @@ export class Transition {
   }
 
   async #signal(recipients: Subscription[], method: keyof Handler, onRejection: OnRejection): Promise<void> {
-    for (const { handler, canReject, active } of recipients) {
-      const error = active && (await this.#calls.call(handler, method));
-      if (error) (canReject ? onRejection : this.#calls.report)(error);
+    for (const recipient of recipients) {
+      const error = await this.#call(recipient, method);
+      if (error) (recipient.canReject ? onRejection : this.#calls.report)(error);
     }
+  }
+
+  #call({ handler, canReject, active }: Subscription, method: keyof Handler, entry?: Entry) {
+    return active ? this.#calls.call(handler, method, entry, canReject ? this.reads : undefined) : undefined;
   }
 }
 

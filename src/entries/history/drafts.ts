@@ -1,8 +1,15 @@
 import { forEachPaced } from "../../core/pacer.ts";
 import { randomId } from "../../core/random-id.ts";
 import type { Edit } from "../model/node.ts";
-import type { Resolution } from "../model/types.ts";
-import type { CheckpointRecord, EntryVersionRecord, ForkRecord, SliceRecord, StoredEdit } from "./records.ts";
+import type { Attribution, Label, Resolution } from "../model/types.ts";
+import type {
+  CheckpointRecord,
+  EntryVersionRecord,
+  ForkRecord,
+  RollbackRecord,
+  SliceRecord,
+  StoredEdit,
+} from "./records.ts";
 import { inSlices, NAMES, sizeOfEdit, storeEdit, storeNode } from "./records.ts";
 import type { Durable, VersionState } from "./state.ts";
 import type { Commit, EntryStore, Head, StoredRecord } from "./store.ts";
@@ -24,6 +31,7 @@ export async function draftVersion(
   base: Durable,
   edits: readonly Edit[],
   resolution: Resolution | undefined,
+  attribution: Attribution,
 ): Promise<Draft> {
   const parent = base.state;
   const version = base.tree.newest + 1;
@@ -33,7 +41,8 @@ export async function draftVersion(
   const pins = resolution === parent.resolution ? undefined : { resolution: resolution ?? null };
 
   const slices: StoredEdit[][] = [];
-  let cost = RECORD_COST + (pins ? JSON.stringify(pins).length : 0);
+  const label = labelOf(attribution);
+  let cost = RECORD_COST + (label.note?.length ?? 0) + (pins ? JSON.stringify(pins).length : 0);
   await forEachPaced(inSlices(edits, storeEdit), (slice) => {
     slices.push(slice);
     for (const edit of slice) cost += sizeOfEdit(edit);
@@ -53,6 +62,7 @@ export async function draftVersion(
     parentCommitId: parent.commitId,
     changes: first,
     moreSlices: rest.length,
+    label,
     ...pins,
     replayCost,
     checkpointed: checkpointDue,
@@ -65,6 +75,7 @@ export async function draftVersion(
     records.push({ name: NAMES.fork(base.tree.forkCount), version, parent: parent.version });
   }
   const head: Head = {
+    ...base.head,
     stamp: commitId,
     version,
     commitId,
@@ -76,18 +87,30 @@ export async function draftVersion(
   const addsNoEntries = edits.every((edit) => edit.after === undefined);
   return {
     commit: { expectedStamp: base.head.stamp, head, records, addsNoEntries },
-    durable: { head, tree, state: { version, commitId, entries, resolution, replayCost } },
+    durable: {
+      head,
+      tree,
+      state: { version, commitId, entries, resolution, replayCost, label, builtOn: parent.commitId },
+    },
     checkpointDue,
   };
 }
 
 /** The head, moved to a version that exists. */
-export function draftMove(base: Durable, state: VersionState): Draft {
-  const head = { ...base.head, stamp: randomId(), version: state.version, commitId: state.commitId };
+export function draftMove(base: Durable, state: VersionState, attribution: Attribution): Draft {
+  const { version, commitId } = state;
+  const index = base.head.rollbackCount ?? 0;
+  const head = { ...base.head, stamp: randomId(), version, commitId, rollbackCount: index + 1 };
+  const rollback = { from: base.state.version, to: version, ...labelOf(attribution) };
+  const record: RollbackRecord = { name: NAMES.rollback(index), rollback };
   return {
-    commit: { expectedStamp: base.head.stamp, head, records: [], addsNoEntries: true },
+    commit: { expectedStamp: base.head.stamp, head, records: [record], addsNoEntries: true },
     durable: { head, tree: base.tree, state },
   };
+}
+
+function labelOf({ by, note }: Attribution): Label {
+  return { at: new Date().toISOString(), ...(by && { by }), ...(note && { note }) };
 }
 
 /** One slice at a time, so that neither the store nor this process is held up. */

@@ -1,15 +1,21 @@
 import { LRUCache } from "lru-cache";
 import { Mutex } from "../../core/mutex.ts";
-import { EntryError } from "../model/errors.ts";
+import { EntryError, notFound } from "../model/errors.ts";
 import { type Edit, subjectOf } from "../model/node.ts";
 import type { PathTree } from "../model/references.ts";
-import type { Entry } from "../model/types.ts";
+import type { Entry, Label, Rollback } from "../model/types.ts";
 import type { Draft } from "./drafts.ts";
 import { EffectiveState } from "./effective-state.ts";
-import { BrokenHistory } from "./records.ts";
+import {
+  BrokenHistory,
+  type EntryVersionRecord,
+  NAMES,
+  type RollbackRecord,
+  requireRange,
+} from "./records.ts";
 import { Replay } from "./replay.ts";
 import type { Durable, VersionState } from "./state.ts";
-import type { EntryStore, Head } from "./store.ts";
+import type { EntryStore, Head, Turn } from "./store.ts";
 import { Version, type VersionTree } from "./versions.ts";
 
 /** Earlier heads share most of their structure with the current one, and make a rollback cheap. */
@@ -40,6 +46,8 @@ export class LocalState {
   readonly #paths: PathTree;
   readonly #events: LocalStateEvents;
   readonly #recent = new LRUCache<number, VersionState>({ max: RECENT_STATES });
+  /** Heads that were built one on another share a token, so their descent needs no read. */
+  readonly #runs = new WeakMap<VersionState, object>();
   readonly #updates = new Mutex();
   readonly #catchUp = this.#updates.coalesce(() => this.#reachHead());
   readonly #latestTree = () => this.#effective.durable.tree;
@@ -70,8 +78,51 @@ export class LocalState {
     return this.#effective;
   }
 
-  version(id: number): Version {
-    return new Version(id, this.#latestTree);
+  version({ version, label }: VersionState): Version {
+    return new Version(version, this.#latestTree, new Map([[version, label]]));
+  }
+
+  /** The versions numbered `from` to `to`, read from the store. */
+  versions({ durable }: EffectiveState, from: number, to: number): Promise<Version[]> {
+    return this.#readHistory(durable.head, async ({ newestVersion }) => {
+      const labels = new Map<number, Label | undefined>(from === 0 ? [[0, undefined]] : []);
+      const range = [NAMES.version, from + labels.size, Math.min(to, newestVersion) + 1] as const;
+      for await (const { label } of requireRange<EntryVersionRecord>(this.#store, ...range)) {
+        labels.set(from + labels.size, label);
+      }
+      if (labels.size === 0) throw notFound(`There is no longer a version ${from}`);
+      return Array.from(labels.keys(), (id) => new Version(id, this.#latestTree, labels));
+    });
+  }
+
+  rollbacks({ durable }: EffectiveState): Promise<Rollback[]> {
+    return this.#readHistory(durable.head, async ({ rollbackCount = 0 }) => {
+      const all: Rollback[] = [];
+      for await (const record of requireRange<RollbackRecord>(
+        this.#store,
+        NAMES.rollback,
+        0,
+        rollbackCount,
+      )) {
+        all.push({ ...record.rollback });
+      }
+      return all;
+    });
+  }
+
+  /** Whether the head is `base` or one of its descendants, and not a version of another history. */
+  async descends({ state, tree }: Durable, base: VersionState): Promise<boolean> {
+    if (state.commitId === base.commitId) return true;
+    if (!tree.descends(state.version, base.version)) return false;
+    if (this.#runs.has(base) && this.#runs.get(base) === this.#runs.get(state)) return true;
+    return this.isStored(base);
+  }
+
+  /** A restore or a failover can take a version away, and give its number to another. */
+  async isStored({ version, commitId }: VersionState): Promise<boolean> {
+    if (version === 0) return true;
+    const [record] = (await this.#store.read([NAMES.version(version)])) as [EntryVersionRecord?];
+    return record?.commitId === commitId;
   }
 
   /** The content of one of the effective state's versions. */
@@ -84,11 +135,11 @@ export class LocalState {
     });
   }
 
-  /** Gives `false` if another writer moved the head first. */
-  async commit({ commit, durable }: Draft): Promise<boolean> {
+  /** Gives `false` if another writer moved the head first, or has the turn. */
+  async commit({ commit, durable }: Draft, turn?: Turn): Promise<boolean> {
     this.#drafted = durable;
     try {
-      if (!(await this.#store.commit(commit))) return false;
+      if (!(await this.#store.commit(commit, turn))) return false;
       await this.#updates.run(async () => {
         if (this.#effective.durable.head.stamp !== commit.expectedStamp) return;
         this.#show(await this.#effective.withDurable(durable), undefined);
@@ -185,7 +236,11 @@ export class LocalState {
       else if (this.#warm.has(id)) this.#warm.set(id, edit.after.entry);
     }
     const { state } = previous.durable;
-    if (state !== effective.durable.state) this.#recent.set(state.version, state);
+    const next = effective.durable.state;
+    if (state !== next) {
+      this.#recent.set(state.version, state);
+      this.#runs.set(next, (next.builtOn === state.commitId && this.#runs.get(state)) || {});
+    }
     this.#effective = effective;
     this.#storeHead = storeHead;
     this.#events.onChange();

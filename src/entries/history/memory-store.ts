@@ -1,10 +1,21 @@
+import { Mutex } from "../../core/mutex.ts";
+import { randomId } from "../../core/random-id.ts";
 import { NO_OPTIONS } from "../../core/schema.ts";
 import { parseArgument } from "../model/errors.ts";
-import { type Commit, EMPTY_HEAD, type EntryStore, type Head, type StoredRecord } from "./store.ts";
+import {
+  type Commit,
+  EMPTY_HEAD,
+  type EntryStore,
+  type Head,
+  type StoredRecord,
+  type Turn,
+} from "./store.ts";
 
 /** Keeps the history in this process. Registries that share one instance are replicas of each other. */
 export class MemoryEntryStore implements EntryStore {
   #head = EMPTY_HEAD;
+  #turn: Turn | undefined;
+  readonly #turns = new Mutex();
   readonly #records = new Map<string, StoredRecord>();
   readonly #listeners: (() => Promise<void>)[] = [];
 
@@ -24,10 +35,24 @@ export class MemoryEntryStore implements EntryStore {
     this.#listeners.push(listener);
   }
 
-  async commit({ expectedStamp, head, records }: Commit): Promise<boolean> {
-    if (this.#head.stamp !== expectedStamp) return false;
+  async takeTurn(holdMs: number): Promise<Turn> {
+    const unlock = await this.#turns.lock();
+    const end = async () => {
+      clearTimeout(timer);
+      if (this.#turn === turn) this.#turn = undefined;
+      unlock();
+    };
+    const timer = setTimeout(end, holdMs);
+    const turn = { id: randomId(), end };
+    this.#turn = turn;
+    return turn;
+  }
+
+  async commit({ expectedStamp, head, records }: Commit, turn?: Turn): Promise<boolean> {
+    if (this.#head.stamp !== expectedStamp || (this.#turn && this.#turn !== turn)) return false;
     for (const record of records) this.#records.set(record.name, record);
     this.#head = head;
+    void turn?.end();
     await Promise.all(this.#listeners.map((listener) => listener()));
     return true;
   }

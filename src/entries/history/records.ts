@@ -4,7 +4,7 @@ import { slices } from "../../core/slices.ts";
 import { DamagedRecord } from "../model/errors.ts";
 import { type Edit, type EntryNode, newNode, subjectOf } from "../model/node.ts";
 import type { PathTree } from "../model/references.ts";
-import type { Entry, Resolution } from "../model/types.ts";
+import type { Entry, Label, Resolution, Rollback } from "../model/types.ts";
 import type { EntryStore, StoredRecord } from "./store.ts";
 
 // The records of a history. Their names and shapes are the storage format.
@@ -12,6 +12,7 @@ import type { EntryStore, StoredRecord } from "./store.ts";
 export const NAMES = {
   version: (id: number) => `version:${id}`,
   fork: (index: number) => `fork:${index}`,
+  rollback: (index: number) => `rollback:${index}`,
   checkpoint: (commitId: string) => `checkpoint:${commitId}`,
   /** The slices of a version or a checkpoint are named by commit id, so no other history's can pass for them. */
   slice: (of: "changes" | "checkpoint", commitId: string, index: number) => `${of}:${commitId}:${index}`,
@@ -39,6 +40,8 @@ export interface EntryVersionRecord extends SliceRecord {
   readonly commitId: string;
   readonly parentCommitId: string;
   readonly moreSlices: number;
+  /** Release 0.1.0 stored none. */
+  readonly label?: Label;
   /** Absent when it is the parent's; `null` when there no longer is one. */
   readonly resolution?: Resolution | null;
   /** What reading this version costs from the nearest checkpoint, in bytes. */
@@ -57,6 +60,10 @@ export interface CheckpointRecord extends StoredRecord {
 export interface ForkRecord extends StoredRecord {
   readonly version: number;
   readonly parent: number;
+}
+
+export interface RollbackRecord extends StoredRecord {
+  readonly rollback: Rollback;
 }
 
 const SLICE_BYTES = 128 * 1024;
@@ -125,5 +132,15 @@ export async function* readRange<T extends StoredRecord>(
     const records = await store.read(names);
     for (const [n, record] of records.entries()) yield [names[n] as string, record as T | undefined];
     index += records.length;
+  }
+}
+
+/** As `readRange`, of records that must be there. */
+export async function* requireRange<T extends StoredRecord>(
+  ...range: Parameters<typeof readRange>
+): AsyncGenerator<T> {
+  for await (const [name, record] of readRange<T>(...range)) {
+    if (!record) throw new BrokenHistory(name, "is missing");
+    yield record;
   }
 }

@@ -48,6 +48,8 @@ export class Replay {
       version,
       commitId: this.#target.commitId,
       replayCost: this.#target.replayCost,
+      label: this.#target.label,
+      builtOn: base?.commitId,
       entries: await this.#buildEntries(base?.entries),
       resolution:
         this.#resolution === undefined ? base?.resolution : (deepFreeze(this.#resolution) ?? undefined),

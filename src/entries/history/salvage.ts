@@ -2,7 +2,7 @@ import { randomId } from "../../core/random-id.ts";
 import { DamagedRecord } from "../model/errors.ts";
 import { PathTree } from "../model/references.ts";
 import { draftVersion, writeCheckpoint } from "./drafts.ts";
-import { type EntryVersionRecord, type ForkRecord, NAMES } from "./records.ts";
+import { type EntryVersionRecord, type ForkRecord, NAMES, type RollbackRecord } from "./records.ts";
 import { Replay } from "./replay.ts";
 import { EMPTY_DURABLE, type VersionState } from "./state.ts";
 import { type Commit, EMPTY_HEAD, type EntryStore, type Head, type StoredRecord } from "./store.ts";
@@ -23,17 +23,36 @@ export async function salvageHistory(store: EntryStore, head: Head | undefined) 
   else if (tree.newest < head.newestVersion)
     losses.push(`The versions v${tree.newest + 1} to v${head.newestVersion}.`);
 
+  const readable = await new HistoryAudit(store).rollbacks(head ?? EMPTY_HEAD);
+  const rollbacks = readable
+    .filter(({ from, to }) => Math.max(from, to) <= tree.newest)
+    .map((rollback, index): RollbackRecord => ({ name: NAMES.rollback(index), rollback }));
+  const lostRollbacks = (head?.rollbackCount ?? 0) - readable.length;
+  if (lostRollbacks > 0) losses.push(`The record of ${lostRollbacks} of the rollbacks.`);
+
   const state = await replay(store, tree, Math.min(head?.version ?? tree.newest, tree.newest));
   const { version, commitId } = state;
   const { newest: newestVersion, forkCount, forkDigest } = tree;
-  const sound = { ...EMPTY_HEAD, stamp: randomId(), version, commitId, newestVersion, forkCount, forkDigest };
-  let commit: Omit<Commit, "expectedStamp"> = { head: sound, records: forks, addsNoEntries: true };
+  const sound = {
+    ...EMPTY_HEAD,
+    stamp: randomId(),
+    version,
+    commitId,
+    newestVersion,
+    forkCount,
+    forkDigest,
+    rollbackCount: rollbacks.length,
+  };
+  const records = [...forks, ...rollbacks];
+  let commit: Omit<Commit, "expectedStamp"> = { head: sound, records, addsNoEntries: true };
 
   const current = head && head.version > tree.newest ? await readPastDamage(store, head, losses) : state;
   const edits = state.entries.editsTo(current.entries);
   if (edits.length > 0) {
-    const draft = await draftVersion({ head: sound, tree, state }, edits, current.resolution);
-    commit = { ...draft.commit, records: [...forks, ...draft.commit.records] };
+    const draft = await draftVersion({ head: sound, tree, state }, edits, current.resolution, {
+      note: "Repair",
+    });
+    commit = { ...draft.commit, records: [...records, ...draft.commit.records] };
   }
   return {
     losses,

@@ -1,5 +1,5 @@
 import { EntrySet } from "../model/entry-set.ts";
-import type { Resolution } from "../model/types.ts";
+import type { Label, Resolution } from "../model/types.ts";
 import { EMPTY_HEAD, type Head } from "./store.ts";
 import { EMPTY_TREE, type VersionTree } from "./versions.ts";
 
@@ -11,6 +11,9 @@ export interface VersionState {
   readonly resolution: Resolution | undefined;
   /** As in the version's record. */
   readonly replayCost: number;
+  readonly label?: Label | undefined;
+  /** The commit id of the ancestor that this state was built from, if it was. */
+  readonly builtOn?: string | undefined;
 }
 
 /** All that a head stands for, and that replicas share. */

@@ -12,6 +12,8 @@ export interface Head {
   readonly forkDigest: string;
   /** Bytes of history not yet spent on checkpoints, which therefore never outgrow it. */
   readonly checkpointBudget: number;
+  /** How many rollbacks are recorded. Absent until the first. */
+  readonly rollbackCount?: number;
 }
 
 export const EMPTY_HEAD: Head = Object.freeze({
@@ -38,6 +40,13 @@ export interface Commit {
   readonly addsNoEntries: boolean;
 }
 
+/** While it lasts, the store refuses other writers' commits. It only spares retries: safety rests on the stamp. */
+export interface Turn {
+  readonly id: string;
+  /** For a turn that no commit has ended. It never rejects. */
+  end(): Promise<void>;
+}
+
 /** A head with compare-and-set, and named records. Every rule of the registry lives above it. */
 export interface EntryStore {
   /**
@@ -49,8 +58,10 @@ export interface EntryStore {
   head(fresh: boolean): Promise<Head>;
   /** `listener` is called when the head may have changed. It never rejects. */
   onChange(listener: () => Promise<void>): void;
-  /** Stores the head and the records together, or gives `false` and stores nothing. */
-  commit(commit: Commit): Promise<boolean>;
+  /** Stores the head and the records together, or gives `false` and stores nothing. Success ends `turn`. */
+  commit(commit: Commit, turn?: Turn): Promise<boolean>;
+  /** Waits behind the writers that asked earlier. The turn ends by itself after `holdMs`. */
+  takeTurn?(holdMs: number): Promise<Turn>;
   /** Adds a record outside any commit, unless the record named `anchor` is gone. */
   attach(record: StoredRecord, anchor: string): Promise<void>;
   /** Runs a whole write, from its first read on, so that closing the store can let it finish. */

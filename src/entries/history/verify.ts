@@ -1,10 +1,12 @@
 import { quote } from "../../core/errors.ts";
 import { DamagedRecord } from "../model/errors.ts";
+import type { Rollback } from "../model/types.ts";
 import {
   type CheckpointRecord,
   type EntryVersionRecord,
   type ForkRecord,
   NAMES,
+  type RollbackRecord,
   readRange,
 } from "./records.ts";
 import type { EntryStore, Head, StoredRecord } from "./store.ts";
@@ -33,6 +35,7 @@ export async function verifyHistory(store: EntryStore, head: Head): Promise<stri
     await audit.slices("changes", record.commitId, record.moreSlices);
     if (record.checkpointed) await audit.checkpoint(record.commitId);
   }
+  await audit.rollbacks(head);
   return audit.problems;
 }
 
@@ -68,6 +71,15 @@ export class HistoryAudit {
         yield undefined;
       }
     }
+  }
+
+  /** Gives those that are sound. */
+  async rollbacks({ rollbackCount = 0 }: Head): Promise<Rollback[]> {
+    const sound: Rollback[] = [];
+    for await (const record of this.records<RollbackRecord>(NAMES.rollback, 0, rollbackCount)) {
+      if (record) sound.push(record.rollback);
+    }
+    return sound;
   }
 
   /** Gives whether they are all sound, as does `checkpoint`. */

@@ -3,7 +3,8 @@ import { sha256Bytes } from "../../core/hash.ts";
 import { isRecord } from "../../core/json.ts";
 import { invalid, notFound } from "../model/errors.ts";
 import { newSortedMap, type SortedMap } from "../model/sorted-map.ts";
-import { BrokenHistory, type ForkRecord, NAMES, readRange } from "./records.ts";
+import type { Label } from "../model/types.ts";
+import { BrokenHistory, type ForkRecord, NAMES, requireRange } from "./records.ts";
 import type { EntryStore, Head } from "./store.ts";
 
 type Links = SortedMap<number, number>;
@@ -33,6 +34,13 @@ export class VersionTree {
     return id === 0 ? undefined : (this.#parentOfFork.get(id) ?? id - 1);
   }
 
+  /** Also true of the version itself. */
+  descends(id: number, ancestor: number): boolean {
+    let version = id;
+    while (version > ancestor) version = this.parentOf(version) as number;
+    return version === ancestor;
+  }
+
   newestChildOf(id: number): number | undefined {
     const continued = id < this.newest && !this.#parentOfFork.has(id + 1);
     return this.#newestForkFrom.get(id) ?? (continued ? id + 1 : undefined);
@@ -52,9 +60,7 @@ export class VersionTree {
   /** The tree that `head` describes. Only new forks are read, unless the history is no longer this one. */
   async follow(store: EntryStore, head: Head): Promise<VersionTree> {
     let tree: VersionTree = this;
-    const forks = readRange<ForkRecord>(store, NAMES.fork, this.forkCount, head.forkCount);
-    for await (const [name, fork] of forks) {
-      if (!fork) throw new BrokenHistory(name, "is missing");
+    for await (const fork of requireRange<ForkRecord>(store, NAMES.fork, this.forkCount, head.forkCount)) {
       tree = tree.withChild(fork.version, fork.parent);
     }
     if (tree.forkDigest === head.forkDigest) return tree.#upTo(head.newestVersion);
@@ -81,30 +87,51 @@ export class VersionTree {
 
 export const EMPTY_TREE = new VersionTree(0, newSortedMap(), newSortedMap(), "");
 
+/** The labels that were read together with a version, by version id. Not every version has one. */
+export type Labels = ReadonlyMap<number, Label | undefined>;
+
 export class Version {
   readonly id: number;
+  /** When it was made, as an ISO time by its writer's clock. */
+  declare readonly at?: string;
+  declare readonly by?: string;
+  declare readonly note?: string;
   readonly #tree: () => VersionTree;
+  readonly #labels: Labels;
 
-  constructor(id: number, latestTree: () => VersionTree) {
+  constructor(id: number, latestTree: () => VersionTree, labels: Labels) {
     this.id = id;
     this.#tree = latestTree;
+    this.#labels = labels;
+    if (id === 0 || labels.has(id)) Object.assign(this, labels.get(id));
+    else Object.defineProperties(this, UNREAD_LABEL);
   }
 
   /** The parent, which need not be `id - 1`. */
   previous(): Version | undefined {
-    return this.#at(this.#tree().parentOf(this.id));
+    return this.#neighbour(this.#tree().parentOf(this.id));
   }
 
   /** The newest child that this registry has seen by now. */
   next(): Version | undefined {
-    return this.#at(this.#tree().newestChildOf(this.id));
+    return this.#neighbour(this.#tree().newestChildOf(this.id));
   }
 
   toString(): string {
     return `v${this.id}`;
   }
 
-  #at(id: number | undefined): Version | undefined {
-    return id === undefined ? undefined : new Version(id, this.#tree);
+  #neighbour(id: number | undefined): Version | undefined {
+    return id === undefined ? undefined : new Version(id, this.#tree, this.#labels);
   }
 }
+
+/** A replica does not hold the whole history's labels, and `undefined` would say that there is none. */
+const UNREAD_FIELD = {
+  get(this: Version): never {
+    throw invalid(
+      `The at, by and note of ${this} have not been read. Take it from versions() or getVersion()`,
+    );
+  },
+};
+const UNREAD_LABEL = { at: UNREAD_FIELD, by: UNREAD_FIELD, note: UNREAD_FIELD };

@@ -16,6 +16,13 @@ export const invalid = refusingAs("INVALID");
 export const conflict = refusingAs("CONFLICT");
 export const notFound = refusingAs("NOT_FOUND");
 
+/** Another writer came first. */
+export function overtaken(problem: string): EntryError {
+  return new EntryError("CONFLICT", `${problem}. Nothing was written. Read again and retry.`, {
+    retryable: true,
+  });
+}
+
 export function parseArgument<T>(schema: Schema<T>, value: unknown, what: string): T {
   return parse(schema, value, what, invalid);
 }

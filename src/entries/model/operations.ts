@@ -1,5 +1,6 @@
 import { invalid } from "./errors.ts";
 import type { EntryNode } from "./node.ts";
+import type { Operation } from "./types.ts";
 
 const MAX_OPERATIONS = 200_000;
 const MAX_CHANGESET_BYTES = 64 * 2 ** 20;
@@ -16,6 +17,13 @@ export interface QueuedWrite {
 
 /** An operation as it was asked for: well formed, and not yet checked against any state. */
 export type QueuedOperation = QueuedWrite | { readonly verb: "delete"; readonly id: string };
+
+const NO_META = Object.freeze({});
+
+/** A delete that says no more of its entry than the id. */
+export function bareDelete(id: string): Operation {
+  return { kind: "entry.delete", entry: { id, kind: "", meta: NO_META, data: undefined } };
+}
 
 /** The operations of one changeset, within its limits. */
 export class OperationQueue {

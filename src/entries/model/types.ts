@@ -42,6 +42,36 @@ export type CheckedFilter<Given> = Given & {
   [Key in keyof Given]: Key extends keyof Filter ? Filter[Key] : string extends Key ? unknown : never;
 };
 
+/** Who makes a change, and why. Both are free text. */
+export interface Attribution {
+  by?: string | undefined;
+  note?: string | undefined;
+}
+
+export interface ApplyOptions extends Attribution {
+  /** Apply only if the head is still the snapshot's version, whatever was read. */
+  expectHead?: boolean | undefined;
+}
+
+export interface EntryLoadOptions extends Attribution {
+  owner: string;
+  /** Globs of files and folders to leave out, relative to the loaded folder. */
+  exclude?: readonly string[] | undefined;
+  /** Give the operations, and write nothing. */
+  dryRun?: boolean | undefined;
+}
+
+export interface Label extends Attribution {
+  /** An ISO time, by the writer's clock. */
+  at: string;
+}
+
+/** One `applyVersion` that moved the head. */
+export interface Rollback extends Label {
+  from: number;
+  to: number;
+}
+
 export interface Declaration {
   id: string;
   component: string;
@@ -54,6 +84,8 @@ export interface ResolvedModule {
   name: string;
   version: string;
   digest: string;
+  /** Absent where the app has none, and in a pin that release 0.1.0 made. */
+  codeDigest?: string;
 }
 
 /** The lockfile: which version of each app the `ns.dependency` entries selected. */
@@ -90,6 +122,7 @@ export interface Handler {
 interface PinnableVersion {
   version: string;
   digest: string;
+  codeDigest?: string | undefined;
 }
 
 /** What resolving `ns.dependency` entries needs from the app registry. */

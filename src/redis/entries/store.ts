@@ -6,6 +6,7 @@ import {
   type EntryStore,
   type Head,
   type StoredRecord,
+  type Turn,
 } from "../../entries/history/store.ts";
 import { DamagedRecord, toEntryError } from "../../entries/model/errors.ts";
 import { Damage, ifSound } from "../errors.ts";
@@ -21,12 +22,15 @@ import type { Argument } from "../transport/scripts.ts";
 import { inspectServer } from "../transport/server-checks.ts";
 import { WriteOnce } from "../transport/write-once.ts";
 import { Upkeep } from "../upkeep.ts";
+import { takeTurn } from "./turns.ts";
 
 interface Fields {
   fields: (Buffer | null)[];
   tip: LogPoint;
 }
 
+/** A repair waits for no writer. */
+const ANY_TURN = "*";
 const HEAD_FIELDS = ["head", "stamp"];
 
 /**
@@ -90,9 +94,13 @@ export class RedisEntryStore implements EntryStore {
     this.#listeners.push(listener);
   }
 
-  async commit({ expectedStamp, ...commit }: Commit): Promise<boolean> {
-    const reply = await this.#send(expectedStamp, commit).catch(rethrow);
-    if (reply.status === "ok") return true;
+  takeTurn(holdMs: number): Promise<Turn> {
+    return takeTurn(this.#connection, this.#keys, holdMs).catch(rethrow);
+  }
+
+  async commit({ expectedStamp, ...commit }: Commit, turn?: Turn): Promise<boolean> {
+    const reply = await this.#send(expectedStamp, commit, turn?.id ?? "").catch(rethrow);
+    if (reply.status !== "moved") return reply.status === "ok";
     // A head that the log says has not moved would otherwise be a retryable conflict for ever.
     const unmoved = reply.tip.hash === this.#follower.point.hash && this.#head.stamp === expectedStamp;
     // Only a read can tell damage from a head that a failover dropped and its writer sent again.
@@ -149,8 +157,12 @@ export class RedisEntryStore implements EntryStore {
     this.#connection.close();
   }
 
-  async #send(expectedStamp: Argument, { head, records, addsNoEntries }: Omit<Commit, "expectedStamp">) {
-    const args: Argument[] = [expectedStamp, head.stamp, encode(head), addsNoEntries ? "1" : ""];
+  async #send(
+    expectedStamp: Argument,
+    { head, records, addsNoEntries }: Omit<Commit, "expectedStamp">,
+    turnId: string,
+  ) {
+    const args: Argument[] = [expectedStamp, head.stamp, encode(head), addsNoEntries ? "1" : "", turnId];
     await forEachPaced(records, (record) => args.push(record.name, encode(record)));
     return this.#writes.run("entries-commit", args);
   }
@@ -169,7 +181,8 @@ export class RedisEntryStore implements EntryStore {
     if (problems.length === 0) return [];
     const { losses, prepare } = await salvageHistory(this, head);
     // The stamp goes back as bytes, which a damaged one need not survive as text.
-    const mend = async () => (await this.#send(found.fields[1] ?? "", await prepare())).status === "ok";
+    const mend = async () =>
+      (await this.#send(found.fields[1] ?? "", await prepare(), ANY_TURN)).status === "ok";
     return [{ problems, losses, mend }];
   }
 
