@@ -11,6 +11,7 @@ import type { ApplyOptions, DeleteTarget, EntryInput, Operation } from "./model/
 export type ApplyOperations = (
   operations: readonly QueuedOperation[],
   options: ApplyOptions,
+  isRepeat: boolean,
 ) => Promise<Version>;
 
 /** Operations to apply together. Nothing changes until `apply()`. */
@@ -51,15 +52,12 @@ export class Changeset {
 
   /** Gives the new version or, for an overlay, the current one. */
   async apply(options: ApplyOptions = {}): Promise<Version> {
-    const { expectHead, ...attribution } = parseArgument(APPLY_OPTIONS, options, "The argument of apply");
+    const given = parseArgument(APPLY_OPTIONS, options, "The argument of apply");
     if (this.#operations.list.length === 0) throw invalid("The changeset has no operations");
     // The entries alone cannot show that it has landed: it may have altered nothing, or been undone since.
     const isRepeat = this.#applies++ > 0;
     try {
-      return await this.#apply([...this.#operations.list], {
-        ...attribution,
-        expectHead: expectHead || isRepeat,
-      });
+      return await this.#apply([...this.#operations.list], given, isRepeat);
     } catch (error) {
       if (error instanceof EntryError && error.code !== "UNAVAILABLE") this.#applies--;
       throw error;

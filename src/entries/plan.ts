@@ -22,7 +22,7 @@ interface BasedChangeset {
   readonly basis: Basis;
   readonly reads: ReadSet;
   readonly operations: readonly QueuedOperation[];
-  readonly expectHead: boolean | undefined;
+  readonly expectHead: boolean;
 }
 
 export type DurableWrite = BasedChangeset | OwnedFiles;
@@ -36,7 +36,7 @@ export class WritePlan {
   /** Present if the write selects them anew. */
   #pins: { resolution: Resolution | undefined } | undefined;
   readonly #operations: readonly QueuedOperation[];
-  readonly #expectHead: boolean | undefined;
+  readonly #expectHead: boolean;
   readonly #local: LocalState;
 
   static async of(

@@ -136,8 +136,10 @@ export class EntryRegistry {
       reader: new EntryReader([overlay.entries], this.#calls.readsOfCaller()),
       version: this.#local.version(effective.durable.state),
       paths: this.#paths,
-      apply: (operations: readonly QueuedOperation[]) =>
-        this.#writer.applyOverlay(prepareOverlay(name, overlay, operations, this.#permissions)),
+      apply: (operations: readonly QueuedOperation[], options: unknown) => {
+        parseArgument(is.NO_OPTIONS, options, "The argument of an overlay's apply");
+        return this.#writer.applyOverlay(prepareOverlay(name, overlay, operations, this.#permissions));
+      },
     };
     return new OverlaySnapshot(source, guard, overlay.generation);
   }
@@ -236,9 +238,10 @@ export class EntryRegistry {
       version: this.#local.version(state),
       resolution,
       paths: this.#paths,
-      apply: (operations, { expectHead, ...attribution }) => {
+      apply: (operations, { expectHead, ...attribution }, isRepeat) => {
         this.#permissions.require("registry.apply");
-        return this.#writer.apply({ basis: { state, layers }, reads, operations, expectHead }, attribution);
+        const changeset = { basis: { state, layers }, reads, operations, expectHead: expectHead || isRepeat };
+        return this.#writer.apply(changeset, attribution);
       },
     });
   }

@@ -99,6 +99,8 @@ onBothStores("conflicts", (start) => {
     const [reader, replacer] = [await entries.snapshot(), await entries.snapshot()];
     absent(reader, "o:x");
     await createInOverlay(entries, "o", entry("o:x"));
+    const overlaid = (await entries.overlay("o")).changes().delete("o:x");
+    await fails(overlaid.apply({ expectHead: true }), "INVALID");
     await conflicts(reader.changes().delete("a:db").apply());
     await create(entries, entry("a:api", { server: "db" }));
     await fails(replacer.changes().delete("a:db").create(entry("a:db")).apply(), "CONFLICT", {

@@ -8,7 +8,7 @@ import type { Connection } from "../transport/connection.ts";
  * A writer asks again after this long for each one ahead of it. Until the next in line has asked, anyone may
  * commit, so the pause leaves Redis to the last holder, and not idle.
  */
-const PAUSE_PER_WRITER_MS = 4;
+const PAUSE_PER_WRITER_MS = 8;
 
 /** Waits in the line that lua/entries-turn.lua keeps. */
 export async function takeTurn(
