@@ -1,4 +1,4 @@
-import type { Draft } from "./history/drafts.ts";
+import type { CommitDraft } from "./history/drafts.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
 import type { LocalState } from "./history/local-state.ts";
 import type { EntryStore, Turn } from "./history/store.ts";
@@ -9,7 +9,7 @@ const MIN_TURN_MS = 500;
 const MAX_TURN_MS = 60_000;
 
 /** Gives the draft that it committed, if it did. */
-export type Attempt = (head: EffectiveState, turn: Turn | undefined) => Promise<Draft | undefined>;
+export type HeadAttempt = (head: EffectiveState, turn: Turn | undefined) => Promise<CommitDraft | undefined>;
 
 /** One writer's attempts at the head. */
 export class Contest {
@@ -33,7 +33,7 @@ export class Contest {
   }
 
   /** Waits for a turn, and makes `attempt` on the very latest head. */
-  async inTurn(attempt: Attempt): Promise<Draft | undefined> {
+  async inTurn(attempt: HeadAttempt): Promise<CommitDraft | undefined> {
     const turn = await this.#store.takeTurn?.(Math.min(MIN_TURN_MS + 3 * this.#attemptMs, MAX_TURN_MS));
     this.#attemptMs = 0;
     try {

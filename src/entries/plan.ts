@@ -1,6 +1,6 @@
 import { checkDurable } from "./durable-rules.ts";
 import { type OwnedFiles, operationsToMatch } from "./files/match.ts";
-import { type Draft, draftVersion } from "./history/drafts.ts";
+import { type CommitDraft, draftVersion } from "./history/drafts.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
 import type { LocalState } from "./history/local-state.ts";
 import type { VersionState } from "./history/state.ts";
@@ -91,7 +91,7 @@ export class WritePlan {
   }
 
   /** `effective` must be the one that the plan last moved to. */
-  draft({ durable }: EffectiveState, attribution: Attribution): Promise<Draft> {
+  draft({ durable }: EffectiveState, attribution: Attribution): Promise<CommitDraft> {
     return draftVersion(durable, netEdits(this.steps), (this.#pins ?? durable.state).resolution, attribution);
   }
 }

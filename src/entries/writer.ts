@@ -1,11 +1,11 @@
 import { Mutex } from "../core/mutex.ts";
-import { type Attempt, Contest } from "./contest.ts";
+import { Contest, type HeadAttempt } from "./contest.ts";
 import { checkMove } from "./durable-rules.ts";
 import type { OwnedFiles } from "./files/match.ts";
 import type { HandlerCalls } from "./handlers/calls.ts";
 import { Handlers } from "./handlers/handlers.ts";
 import type { Subscription, Transition } from "./handlers/transition.ts";
-import { type Draft, draftMove, writeCheckpoint } from "./history/drafts.ts";
+import { type CommitDraft, draftMove, writeCheckpoint } from "./history/drafts.ts";
 import type { EffectiveState } from "./history/effective-state.ts";
 import type { LocalState } from "./history/local-state.ts";
 import type { EntryStore, Turn } from "./history/store.ts";
@@ -64,13 +64,13 @@ export class EntryWriter {
   async #apply(write: DurableWrite, attribution: Attribution): Promise<Version> {
     const { store, local, apps, report } = this.#parts;
     const { effective, unlock } = await this.#begin();
-    let landed: Draft;
+    let landed: CommitDraft;
     try {
       const plan = await WritePlan.of(write, effective, local, apps);
       if (plan.steps.length === 0) return local.version(effective.durable.state);
       const contest = new Contest(store, local);
       const first = await contest.timing(() => plan.draft(effective, attribution));
-      const onNewHead: Attempt = async (head, turn) => {
+      const onNewHead: HeadAttempt = async (head, turn) => {
         await plan.moveTo(head);
         return this.#commit(await plan.draft(head, attribution), turn);
       };
@@ -170,9 +170,9 @@ export class EntryWriter {
   async #throughHandlers(
     effective: EffectiveState,
     steps: readonly Edit[],
-    draft: Draft,
-    write: (transition: Transition | undefined) => Promise<Draft>,
-  ): Promise<Draft> {
+    draft: CommitDraft,
+    write: (transition: Transition | undefined) => Promise<CommitDraft>,
+  ): Promise<CommitDraft> {
     const transition = await this.#handlers.propose(effective, steps);
     const landed = await write(transition).catch(async (failure) => {
       throw transition ? await transition.retract(failure) : failure;
@@ -181,7 +181,7 @@ export class EntryWriter {
     return landed;
   }
 
-  async #commit(draft: Draft, turn?: Turn): Promise<Draft | undefined> {
+  async #commit(draft: CommitDraft, turn?: Turn): Promise<CommitDraft | undefined> {
     return (await this.#parts.local.commit(draft, turn)) ? draft : undefined;
   }
 }

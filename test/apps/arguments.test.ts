@@ -195,7 +195,7 @@ it("every constructor refuses any unknown key", async () => {
     ["maxBytes", (cache) => RedisDataStore.connect({ url: redisUrl(), cache })],
     ["signal", (options) => createApi({ registry, authenticate: () => ({}), ...options })],
     ["it", dataStoreSuite],
-    ["store apps authorize onError", createEntryRegistry, "INVALID"],
+    ["store apps authorize dependencyPaths onError", createEntryRegistry, "INVALID"],
     ["none", (options) => new MemoryEntryStore(options), "INVALID"],
     [connect, (options) => RedisEntryStore.connect({ url: redisUrl(), ...options }), "INVALID"],
   ]) {
@@ -208,10 +208,10 @@ it("every write of entries refuses any unknown key, and writes nothing", async (
   const create = (snapshot, id) => snapshot.changes().create({ id, kind: "item" });
   await create(await entries.snapshot(), "a:first").apply();
   for (const [known, write] of [
-    ["none", async (options) => create(await entries.snapshot(), "a:b").apply(options)],
+    ["by note expectHead", async (options) => create(await entries.snapshot(), "a:b").apply(options)],
     ["none", async (options) => create(await entries.overlay("o"), "a:b").apply(options)],
-    ["none", (options) => entries.applyVersion(0, options)],
-    ["owner", (options) => entries.load("test/cli/shop", { owner: "o", ...options })],
+    ["by note", (options) => entries.applyVersion(0, options)],
+    ["owner exclude dryRun by note", (options) => entries.load("test/cli/shop", { owner: "o", ...options })],
   ]) {
     await refusesUnknownKeys(known, write, "INVALID");
   }

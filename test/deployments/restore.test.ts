@@ -2,16 +2,7 @@ import { cp, mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
-import {
-  APP,
-  appVersion,
-  latestOf,
-  listed,
-  OTHER,
-  outwait,
-  put,
-  refused,
-} from "../../src/testing/fixtures.ts";
+import { APP, appVersion, latestOf, listed, OTHER, outwait, put } from "../../src/testing/fixtures.ts";
 import { ask, untilAppendOnlyFileIsWritten } from "../faults/pair.ts";
 import { client, createEntry, entryIds, openApps, openEntries, proxyTo, server } from "./support.ts";
 
@@ -88,7 +79,7 @@ it("immutable: a version that is lost and comes back during a load is not taken 
   expect(await loading).toEqual({ version, code });
 });
 
-it("a head that is lost and comes back during a commit is a conflict, not damage", async () => {
+it("a head that is lost and comes back during a commit is a lost race, not damage", async () => {
   const redis = await server();
   const proxy = await proxyTo(redis);
   const entries = await openEntries({ url: proxy.url });
@@ -99,10 +90,9 @@ it("a head that is lost and comes back during a commit is a conflict, not damage
   const stamp = await ask(redis, "HGET", ...field);
   await ask(redis, "HSET", ...field, "earlier");
   const held = proxy.holdReply("app:two");
-  const failure = refused("CONFLICT", createEntry(entries, "app:two"));
+  const write = createEntry(entries, "app:two");
   await held;
   await ask(redis, "HSET", ...field, stamp);
   proxy.heal();
-  await failure;
-  expect((await createEntry(entries, "app:two")).id).toBe(2);
+  expect((await write).id).toBe(2);
 });

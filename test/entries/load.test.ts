@@ -280,6 +280,7 @@ entries:
       ["x.yaml", index("name: x\n    kind: k\npath: /x"), "x.yaml:5", "path"],
       ["x.yaml", index("name: x\n    kind: k\n\xa0\xa0\xa0\xa0path: /x"), "x.yaml:5", "no-break"],
       ["x.yaml", index("name: x\n    kind: k\n    tls:\n    \xa0\xa0cert: c"), "x.yaml:6", "no-break"],
+      ["x.yaml", "namespace:\xa0x\nentries: []\n", "x.yaml:1", "no-break"],
       ["x.json", '{ "namespace": "x", "name": ', "x.json:1"],
       ["x.yaml", index(CART, CART), "x.yaml:4", "x.yaml:3", "shop:cart"],
       ["x.yaml", index("{ name: x, kind: k, source: file://none.lua }"), "x.yaml:3", "none.lua"],

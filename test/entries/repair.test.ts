@@ -52,6 +52,17 @@ test.each([/^head$/, /^stamp$/, /^fork:/, /^checkpoint:[^:]+$/, /^checkpoint:.+:
   },
 );
 
+test("a damaged record of a rollback is dropped, and the others stay", async () => {
+  const { live, damage, operator } = await filledRegistry(0);
+  await live.applyVersion(1, { by: "bo" });
+  await damage(/^rollback:0$/);
+  expect(await operator.repair()).toMatchObject({
+    dropped: ["The record of 1 of the rollbacks."],
+    remaining: [],
+  });
+  expect(await (await live.history()).rollbacks()).toMatchObject([{ from: 4, to: 1, by: "bo" }]);
+});
+
 test("a damaged checkpoint costs no read", async () => {
   const { open, damage, stateOf, before } = await filledRegistry(6);
   await damage(/^checkpoint:/);

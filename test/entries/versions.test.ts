@@ -53,7 +53,7 @@ onBothStores("versions", (start) => {
     const { entries, replica } = await start();
     const startedAt = new Date().toISOString();
     const changes = (await entries.snapshot()).changes().create(entry("a:1"));
-    for (const options of [{ by: 5 }, { note: "x".repeat(4097) }, { author: "ann" }]) {
+    for (const options of [{ by: 5 }, { note: "x".repeat(1001) }, { author: "ann" }]) {
       await fails(changes.apply(options), "INVALID");
     }
     const first = await changes.apply({ by: "ann", note: "add one" });

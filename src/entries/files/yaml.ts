@@ -14,12 +14,12 @@ export function invalidAt(place: string, problem: string, cause?: unknown): Entr
 export class YamlFile {
   readonly documents: readonly Document.Parsed[];
   readonly #path: string;
-  readonly #length: number;
+  readonly #text: string;
   readonly #lineCounter = new LineCounter();
 
   constructor(path: string, text: string) {
     this.#path = path;
-    this.#length = text.length;
+    this.#text = text;
     const lineCounter = this.#lineCounter;
     this.documents = parseAllDocuments(text, {
       lineCounter,
@@ -39,10 +39,12 @@ export class YamlFile {
     try {
       if (error) throw error;
       visit(document, { Scalar: (role, scalar) => void (role !== "key" && readAsGo(scalar)) });
-      return document.toJS({ maxAliasCount: this.#length });
+      return document.toJS({ maxAliasCount: this.#text.length });
     } catch (cause) {
       const offset = error ? error.pos[0] : offsetOfUnknownAlias(document);
-      throw invalidAt(this.placeAt(offset), `${messageOf(cause)}.`, cause);
+      const line = this.#text.split("\n")[this.#lineCounter.linePos(offset ?? 0).line - 1];
+      const hint = line?.includes("\xa0") ? " The line has a no-break space. Use a plain one." : "";
+      throw invalidAt(this.placeAt(offset), `${messageOf(cause)}.${hint}`, cause);
     }
   }
 

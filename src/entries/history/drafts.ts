@@ -20,7 +20,7 @@ const RECORD_COST = 256;
 const MIN_CHECKPOINT_COST = 16 * 1024;
 
 /** A write, with what holds once the store has taken it. */
-export interface Draft {
+export interface CommitDraft {
   readonly commit: Commit;
   readonly durable: Durable;
   readonly checkpointDue?: boolean;
@@ -32,7 +32,7 @@ export async function draftVersion(
   edits: readonly Edit[],
   resolution: Resolution | undefined,
   attribution: Attribution,
-): Promise<Draft> {
+): Promise<CommitDraft> {
   const parent = base.state;
   const version = base.tree.newest + 1;
   const commitId = randomId();
@@ -97,7 +97,7 @@ export async function draftVersion(
 }
 
 /** The head, moved to a version that exists. */
-export function draftMove(base: Durable, state: VersionState, attribution: Attribution): Draft {
+export function draftMove(base: Durable, state: VersionState, attribution: Attribution): CommitDraft {
   const { version, commitId } = state;
   const index = base.head.rollbackCount ?? 0;
   const head = { ...base.head, stamp: randomId(), version, commitId, rollbackCount: index + 1 };

@@ -4,7 +4,7 @@ import { EntryError, notFound } from "../model/errors.ts";
 import { type Edit, subjectOf } from "../model/node.ts";
 import type { PathTree } from "../model/references.ts";
 import type { Entry, Label, Rollback } from "../model/types.ts";
-import type { Draft } from "./drafts.ts";
+import type { CommitDraft } from "./drafts.ts";
 import { EffectiveState } from "./effective-state.ts";
 import {
   BrokenHistory,
@@ -136,7 +136,7 @@ export class LocalState {
   }
 
   /** Gives `false` if another writer moved the head first, or has the turn. */
-  async commit({ commit, durable }: Draft, turn?: Turn): Promise<boolean> {
+  async commit({ commit, durable }: CommitDraft, turn?: Turn): Promise<boolean> {
     this.#drafted = durable;
     try {
       if (!(await this.#store.commit(commit, turn))) return false;

@@ -1,3 +1,7 @@
+import type { Attribution } from "../../apps/types/apps.ts";
+
+export type { Attribution };
+
 export interface EntryId {
   ns: string;
   name: string;
@@ -41,12 +45,6 @@ export type AnyFilter = Filter | Readonly<Record<string, unknown>>;
 export type CheckedFilter<Given> = Given & {
   [Key in keyof Given]: Key extends keyof Filter ? Filter[Key] : string extends Key ? unknown : never;
 };
-
-/** Who makes a change, and why. Both are free text. */
-export interface Attribution {
-  by?: string | undefined;
-  note?: string | undefined;
-}
 
 export interface ApplyOptions extends Attribution {
   /** Apply only if the head is still the snapshot's version, whatever was read. */

@@ -24,7 +24,7 @@ import { WriteOnce } from "../transport/write-once.ts";
 import { Upkeep } from "../upkeep.ts";
 import { takeTurn } from "./turns.ts";
 
-interface Fields {
+interface RecordFields {
   fields: (Buffer | null)[];
   tip: LogPoint;
 }
@@ -204,7 +204,7 @@ export class RedisEntryStore implements EntryStore {
     return { head: headIn(found), tip: found.tip };
   }
 
-  async #readFields(names: readonly string[]): Promise<Fields> {
+  async #readFields(names: readonly string[]): Promise<RecordFields> {
     const reply = await this.#connection.read<[(Buffer | null)[]]>("entries-read", this.#keys, names);
     return { fields: reply.values[0], tip: reply.tip };
   }
@@ -214,7 +214,7 @@ function headOf({ values: [head = Buffer.alloc(0)] }: LogRecord): Head {
   return decode(head, "the change log's last record");
 }
 
-function headIn({ fields: [record, stamp], tip }: Fields): Head {
+function headIn({ fields: [record, stamp], tip }: RecordFields): Head {
   if (tip.revision === 0 && !record && !stamp) return EMPTY_HEAD;
   if (!record) throw new Damage('the entry record "head" is missing');
   const head = decode<Head>(record, 'the entry record "head"');
