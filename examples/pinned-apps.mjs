@@ -19,8 +19,9 @@ function dependency(name, version) {
 async function loadPinnedApps(title) {
   const snapshot = await entries.snapshot();
   console.log(`${title} (${snapshot.version()})`);
-  for (const { name, version, digest } of snapshot.state().resolution.modules) {
-    const { manifest } = await apps.load(name, { version });
+  for (const { name, version, digest, codeDigest } of snapshot.state().resolution.modules) {
+    // With both digests, other content that was registered under the same number is refused.
+    const { manifest } = await apps.load(name, { version, digest, codeDigest });
     console.log(`  ${manifest.id} ${manifest.version}, digest ${digest.slice(0, 12)}`);
   }
 }
