@@ -3,6 +3,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { defineAppCommands } from "./grammar/apps.ts";
+import { defineCheck } from "./grammar/check.ts";
 import { defineEntryCommands } from "./grammar/entries.ts";
 import { defineReleaseCommands } from "./grammar/releases.ts";
 import { run } from "./grammar/run.ts";
@@ -24,6 +25,7 @@ export function createProgram(): Command {
   defineUpkeep(program);
   const entries = defineEntryCommands(program);
   for (const command of [program, ...program.commands, ...entries.commands]) addStoreOptions(command);
+  defineCheck(program);
   return program;
 }
 

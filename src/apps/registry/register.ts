@@ -66,5 +66,6 @@ export async function storeVersion(parts: Parts, imported: Imported, opts: Store
       `${quote(id)} ${version} holds other code, which a refresh of ${sourceVersion} stored. Nothing was written. Deploy or refresh the app to make this code the latest.`,
     );
   }
-  return { ...result, codeChanged };
+  const { warnings } = imported;
+  return { ...result, codeChanged, ...(warnings?.length ? { warnings } : {}) };
 }
