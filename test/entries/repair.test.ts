@@ -104,3 +104,11 @@ test("a registry that has lost all its records starts again only with leave", as
   });
   expect(await stateOf(live)).toEqual([]);
 });
+
+test("the rollbacks outlast a head that is lost together with its log", async () => {
+  const { open, damage, operator, redis, key } = await filledRegistry(0);
+  await damage(/^head$/);
+  await redis.xtrim(key.replace("records", "log"), "MAXLEN", 0);
+  expect(await operator.repair()).toMatchObject({ remaining: [] });
+  expect(await (await (await open()).history()).rollbacks()).toMatchObject([{ from: 3, to: 2 }]);
+});

@@ -23,7 +23,7 @@ export async function salvageHistory(store: EntryStore, head: Head | undefined) 
   else if (tree.newest < head.newestVersion)
     losses.push(`The versions v${tree.newest + 1} to v${head.newestVersion}.`);
 
-  const readable = await new HistoryAudit(store).rollbacks(head ?? EMPTY_HEAD);
+  const readable = await new HistoryAudit(store).rollbacks(head);
   const rollbacks = readable
     .filter(({ from, to }) => Math.max(from, to) <= tree.newest)
     .map((rollback, index): RollbackRecord => ({ name: NAMES.rollback(index), rollback }));

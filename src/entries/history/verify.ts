@@ -73,11 +73,13 @@ export class HistoryAudit {
     }
   }
 
-  /** Gives those that are sound. */
-  async rollbacks({ rollbackCount = 0 }: Head): Promise<Rollback[]> {
+  /** Gives those that are sound. Without a head to count them, they end at the first that is not. */
+  async rollbacks(head: Head | undefined): Promise<Rollback[]> {
+    const count = head ? (head.rollbackCount ?? 0) : Number.MAX_SAFE_INTEGER;
     const sound: Rollback[] = [];
-    for await (const record of this.records<RollbackRecord>(NAMES.rollback, 0, rollbackCount)) {
+    for await (const record of this.records<RollbackRecord>(NAMES.rollback, 0, count)) {
       if (record) sound.push(record.rollback);
+      else if (!head) break;
     }
     return sound;
   }
