@@ -48,5 +48,6 @@ export const SUITES: Record<string, Suite> = {
   pack: { about: "registerPack, plan and deploy from TypeScript source", catalog: false },
   releases: { about: "the switch, rollback, export and import of 250 and 5,000 apps", catalog: false },
   entries: { about: "the entry registry at 100,000 entries", catalog: false },
+  writers: { about: "the entry registry under 50 writers", catalog: false },
   history: { about: "the entry registry at 100,000 versions", catalog: false },
 };

@@ -1,22 +1,25 @@
 import { quote } from "../core/errors.ts";
 import { text } from "../core/schema.ts";
-import { Changeset } from "./changeset.ts";
+import { type ApplyOperations, Changeset } from "./changeset.ts";
 import type { Version } from "./history/versions.ts";
 import type { EntrySet } from "./model/entry-set.ts";
 import { notFound, parseArgument } from "./model/errors.ts";
 import { ParsedFilter } from "./model/filter.ts";
 import { idToRead } from "./model/id.ts";
 import { byKey, type EntryNode } from "./model/node.ts";
-import type { QueuedOperation } from "./model/operations.ts";
-import type { Entry, EntryId, Filter, Resolution, SnapshotState } from "./model/types.ts";
+import type { ReadSet, Selector } from "./model/read-set.ts";
+import type { PathTree } from "./model/references.ts";
+import type { AnyFilter, CheckedFilter, Entry, EntryId, Resolution, SnapshotState } from "./model/types.ts";
 import type { Permissions } from "./permissions.ts";
 
 /** Reads entries from sets that share no id, leaving out those that the caller may not get. */
 export class EntryReader {
   readonly #layers: readonly EntrySet[];
   readonly #permissions: Permissions | undefined;
+  readonly reads: ReadSet | undefined;
 
-  constructor(layers: readonly EntrySet[], permissions?: Permissions) {
+  constructor(layers: readonly EntrySet[], reads: ReadSet | undefined, permissions?: Permissions) {
+    this.reads = reads;
     this.#layers = layers;
     this.#permissions = permissions;
   }
@@ -24,6 +27,7 @@ export class EntryReader {
   get(given: unknown): Entry {
     const id = idToRead(given);
     this.#permissions?.require("registry.get", id);
+    this.reads?.addId(id);
     for (const layer of this.#layers) {
       const node = layer.get(id);
       if (node) return node.entry;
@@ -35,8 +39,8 @@ export class EntryReader {
     return this.select((layer) => search.in(layer)).map((node) => node.entry);
   }
 
-  /** `pick` gives nodes of one layer, in order. */
-  select(pick: (layer: EntrySet) => Iterable<EntryNode>): EntryNode[] {
+  select(pick: Selector): EntryNode[] {
+    this.reads?.addList(pick);
     const nodes: EntryNode[] = [];
     let layersWithNodes = 0;
     for (const layer of this.#layers) {
@@ -53,8 +57,9 @@ export class EntryReader {
 interface SnapshotSource {
   readonly reader: EntryReader;
   readonly version: Version;
+  readonly paths: PathTree;
   readonly resolution?: Resolution | undefined;
-  apply(operations: readonly QueuedOperation[]): Promise<Version>;
+  readonly apply: ApplyOperations;
 }
 
 /** The entries at one moment. It never changes, and holding it copies nothing. */
@@ -77,7 +82,7 @@ export class Snapshot {
     return this.find({});
   }
 
-  find(filter: Filter): Entry[] {
+  find<Given extends AnyFilter>(filter: CheckedFilter<Given>): Entry[] {
     return this.#open().reader.find(new ParsedFilter(filter));
   }
 
@@ -91,6 +96,7 @@ export class Snapshot {
   /** The entries with their provenance and, on `snapshot()` alone, the pinned apps. */
   state(): SnapshotState {
     const { reader, resolution } = this.#open();
+    reader.reads?.addPins();
     const entries = reader
       .select((layer) => layer.nodes())
       .map(({ entry, owner, root }) => ({ ...entry, registry: { owner, root } }));
@@ -102,7 +108,8 @@ export class Snapshot {
   }
 
   changes(): Changeset {
-    return new Changeset(this.#open().apply);
+    const { paths, apply } = this.#open();
+    return new Changeset(paths, apply);
   }
 }
 

@@ -1,3 +1,7 @@
+import type { Attribution } from "../../apps/types/apps.ts";
+
+export type { Attribution };
+
 export interface EntryId {
   ns: string;
   name: string;
@@ -27,8 +31,44 @@ export interface Operation {
   entry: Entry;
 }
 
-/** Keys such as `.kind`, `meta.type` or `~meta.path`. Any other key is ignored. */
-export type Filter = Readonly<Record<string, unknown>>;
+type TextKey = ".kind" | ".ns" | ".name" | ".id" | `${"~" | "*" | "^" | "$"}meta.${string}`;
+
+/** Keys such as `.kind`, `meta.type` or `~meta.path`. */
+export type Filter = { readonly [Key in TextKey]?: string | undefined } & {
+  readonly [key: `meta.${string}`]: unknown;
+};
+
+/** A filter, or an object whose keys are not known until run time. */
+export type AnyFilter = Filter | Readonly<Record<string, unknown>>;
+
+/** `find` ignores any other key, which would match everything, so one that is known here does not compile. */
+export type CheckedFilter<Given> = Given & {
+  [Key in keyof Given]: Key extends keyof Filter ? Filter[Key] : string extends Key ? unknown : never;
+};
+
+export interface ApplyOptions extends Attribution {
+  /** Apply only if the head is still the snapshot's version, whatever was read. */
+  expectHead?: boolean | undefined;
+}
+
+export interface EntryLoadOptions extends Attribution {
+  owner: string;
+  /** Globs of files and folders to leave out, relative to the loaded folder. */
+  exclude?: readonly string[] | undefined;
+  /** Give the operations, and write nothing. */
+  dryRun?: boolean | undefined;
+}
+
+export interface Label extends Attribution {
+  /** An ISO time, by the writer's clock. */
+  at: string;
+}
+
+/** One `applyVersion` that moved the head. */
+export interface Rollback extends Label {
+  from: number;
+  to: number;
+}
 
 export interface Declaration {
   id: string;
@@ -42,6 +82,8 @@ export interface ResolvedModule {
   name: string;
   version: string;
   digest: string;
+  /** Absent where the app has none, and in a pin that release 0.1.0 made. */
+  codeDigest?: string;
 }
 
 /** The lockfile: which version of each app the `ns.dependency` entries selected. */
@@ -78,6 +120,7 @@ export interface Handler {
 interface PinnableVersion {
   version: string;
   digest: string;
+  codeDigest?: string | undefined;
 }
 
 /** What resolving `ns.dependency` entries needs from the app registry. */

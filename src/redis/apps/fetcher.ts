@@ -30,7 +30,7 @@ const LARGE_BYTES = 256 * 1024;
 /** For those that are read for a few fields, and let go. */
 const PASSING_BODIES_AT_ONCE = 10;
 
-interface Lane {
+interface TransferLane {
   link: Link;
   window: SendWindow;
 }
@@ -52,7 +52,7 @@ export class Fetcher {
   readonly tracer: Tracer;
   readonly #connection: Connection;
   readonly #keys: AppKeys;
-  readonly #lanes: Record<"small" | "large", Lane>;
+  readonly #lanes: Record<"small" | "large", TransferLane>;
   /** As lua/includes/app-read.lua takes them. */
   readonly readKeys: string[];
 
