@@ -12,6 +12,8 @@ interface OneApp<Value> {
   read(id: string, opts?: ReadOpts): Promise<Value | undefined>;
   peek(id: string, opts?: ReadOpts): Value | undefined;
   values: [string, Value][];
+  /** The target for the awaited call without a caller. */
+  floorShare: number;
   /** Further rivals of the awaited call without a caller. */
   others?: (Entrant<string, Value | undefined> | string)[];
   answer?(value: Value | undefined): unknown;
@@ -53,7 +55,7 @@ export async function raceOneApp<Value extends object>(
   const hotshelf = { name: "hotshelf", counters };
   await context.case(
     `${names[0]}, warm`,
-    race([{ ...hotshelf, call: (id) => read(id) }, ...awaited(0.7), ...others]),
+    race([{ ...hotshelf, call: (id) => read(id) }, ...awaited(spec.floorShare), ...others]),
   );
   await context.case(
     `${names[0]}, warm, with a caller`,

@@ -19,6 +19,7 @@ export async function run(context: Context): Promise<void> {
     read: registry.get,
     peek: registry.peek,
     values,
+    floorShare: 0.7,
     answer: latestOf,
     others: [
       { name: "bentocache", call: (id) => bentocache.get(id), versus: faster(15) },

@@ -1,4 +1,4 @@
-import { quote, type Refuse } from "./errors.ts";
+import { escapeUnit, quote, type Refuse } from "./errors.ts";
 import { slotsForIndex } from "./memory.ts";
 
 export const MAX_JSON_DEPTH = 64;
@@ -25,6 +25,11 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 /** For a file in which `null` stands for a field that is not set. */
 export function withoutNulls(record: object): Record<string, unknown> {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== null));
+}
+
+/** JSON text of one byte a character, which is copied and parsed faster than UTF-8. */
+export function asciiJson(value: unknown): string {
+  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escapeUnit);
 }
 
 /** Freezes a tree of plain JSON in place. */

@@ -1,8 +1,8 @@
 // A version's body: what most reads need as JSON, and the rest compressed, to be decoded when it is first read.
 import { inspect } from "node:util";
-import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
 import type { AppVersion, VersionRef } from "../../apps/types.ts";
-import { deepFreeze } from "../../core/json.ts";
+import { asciiJson, deepFreeze } from "../../core/json.ts";
 import { CACHE_ENTRY, memoryOf, ownCopy } from "../../core/memory.ts";
 import { Damage } from "../errors.ts";
 import { decode, frame, payloadOf, SPLIT_BODY } from "./codec.ts";
@@ -28,7 +28,7 @@ export function encodeBody(body: AppVersion): Buffer {
   });
   const table = Buffer.alloc(TABLE_BYTES);
   const parts = [light, ...groups].map((value, index) => {
-    const text = JSON.stringify(value);
+    const text = asciiJson(value);
     const part = index === 0 ? Buffer.from(text) : deflateRawSync(text);
     table.writeUInt32BE(part.length, 8 * index);
     table.writeUInt32BE(Math.ceil(memoryOf(value)), 8 * index + 4);
@@ -42,7 +42,7 @@ export function decodeBody(record: Buffer, { id, version }: VersionRef, weigh?: 
   const isSplit = record[0] === SPLIT_BODY;
   const payload = isSplit ? payloadOf(record, "a body") : undefined;
   const fields = payload
-    ? JSON.parse(payload.toString("utf8", TABLE_BYTES, TABLE_BYTES + payload.readUInt32BE(0)))
+    ? JSON.parse(payload.toString("latin1", TABLE_BYTES, TABLE_BYTES + payload.readUInt32BE(0)))
     : decode(record, "a body");
   if (fields.id !== id || fields.version !== version) throw new Damage("a body is that of another version");
   if (payload) return new HeavyParts(fields, payload, weigh).body;
@@ -113,7 +113,9 @@ class HeavyParts {
   group(index: number): BodyFields {
     const held = this.#groups[index] as string | BodyFields;
     if (typeof held !== "string") return held;
-    const fields = JSON.parse(inflateRawSync(Buffer.from(held, "latin1")).toString());
+    // The text is about as long as its memory, and one chunk needs no joining.
+    const chunkSize = Math.max((this.#growth[index] as number) + held.length, constants.Z_MIN_CHUNK);
+    const fields = JSON.parse(inflateRawSync(Buffer.from(held, "latin1"), { chunkSize }).toString("latin1"));
     this.#groups[index] = fields;
     if (!this.#weigh) return fields;
     this.#bytes += this.#growth[index] as number;

@@ -1,6 +1,7 @@
 import { promisify } from "node:util";
 import { crc32, deflateRaw, inflateRaw } from "node:zlib";
 import { Packr } from "msgpackr";
+import { asciiJson } from "../../core/json.ts";
 import { Damage } from "../errors.ts";
 
 // A record is one format byte, the CRC-32 of its payload, and the payload.
@@ -30,14 +31,14 @@ export function decode<T>(record: Buffer, what: string): T {
 
 /** For what may take megabytes, so it is done off the event loop. */
 export async function compress(value: unknown): Promise<Buffer> {
-  return frame(DEFLATED_JSON, await promisify(deflateRaw)(JSON.stringify(value)));
+  return frame(DEFLATED_JSON, await promisify(deflateRaw)(asciiJson(value)));
 }
 
 /** Also takes what `encode` gave. */
 export async function decompress<T>(record: Buffer, what: string): Promise<T> {
   if (record[0] !== DEFLATED_JSON) return decode(record, what);
   const text = await promisify(inflateRaw)(payloadOf(record, what), { chunkSize: 2 ** 17 });
-  return JSON.parse(text.toString());
+  return JSON.parse(text.toString("latin1"));
 }
 
 export function frame(format: number, ...payload: Buffer[]): Buffer {
