@@ -11,9 +11,9 @@ import type { CatalogReader } from "../catalog/reader.ts";
 import { readerOf } from "../catalog/store-reads.ts";
 import { LOAD_OPTS, readOptsIn } from "../model/arguments.ts";
 import { refused } from "../model/errors.ts";
-import type { Row } from "../model/row.ts";
 import type { AppVersion, LoadCacheStats, LoadOpts, VersionRef } from "../types.ts";
 import { checkSameApp, sameContent } from "./content.ts";
+import { LastLoads } from "./last-loads.ts";
 import type { Parts } from "./register.ts";
 
 /** A located version may be removed before its code is read; the load then starts over. */
@@ -37,12 +37,8 @@ export class AppLoader {
   readonly #epochs: Epochs;
   #hits = 0;
   #misses = 0;
-
-  // By the local catalog's slots, for one epoch: the last load of each app, which holds while its row does.
-  #rows: (Row | undefined)[] = [];
-  #wanted: (string | undefined)[] = [];
-  #apps: (LoadedApp | undefined)[] = [];
-  #promises: (Promise<LoadedApp> | undefined)[] = [];
+  /** For one epoch. */
+  readonly #last = new LastLoads();
 
   constructor(parts: Parts, maxBytes: number, usesStoredCode: boolean) {
     this.#parts = parts;
@@ -56,7 +52,7 @@ export class AppLoader {
   load(id: string, opts: LoadOpts | undefined, extra: unknown): Promise<LoadedApp> {
     try {
       const slot = this.#warmSlot(id, opts, extra);
-      if (slot !== undefined) return this.#promises[slot] as Promise<LoadedApp>;
+      if (slot !== undefined) return this.#last.promise(slot);
       return this.#loadCold(id, opts, this.#parts.store.locate(id, opts?.version, opts));
     } catch (error) {
       return Promise.reject(error);
@@ -65,7 +61,7 @@ export class AppLoader {
 
   peek(id: string, opts: LoadOpts | undefined, extra: unknown): LoadedApp | undefined {
     const slot = this.#warmSlot(id, opts, extra);
-    return slot === undefined ? undefined : this.#apps[slot];
+    return slot === undefined ? undefined : this.#last.app(slot);
   }
 
   stats(): LoadCacheStats {
@@ -84,8 +80,7 @@ export class AppLoader {
     const slot = local?.visibleSlot(id, opts, LOAD_OPTS);
     if (reader === undefined || local === undefined || slot === undefined) return undefined;
     const isAsLast =
-      this.#rows[slot] === local.rowAt(slot) &&
-      this.#wanted[slot] === opts?.version &&
+      this.#last.holds(slot, local.rowAt(slot), opts?.version) &&
       opts?.digest === undefined &&
       opts?.codeDigest === undefined;
     if (!isAsLast && !this.#remember(local, slot, opts)) return undefined;
@@ -101,13 +96,7 @@ export class AppLoader {
       wanted === undefined || typeof wanted === "string" ? local.versions(slot).select(wanted) : undefined;
     const loaded = typeof ref === "object" && this.#loaded.get(ref.writeId);
     if (!loaded || brokenPin(loaded, opts)) return false;
-    // An array with a wide gap would turn into a hash table.
-    for (const memo of [this.#rows, this.#wanted, this.#apps, this.#promises])
-      while (memo.length < slot) memo.push(undefined);
-    this.#rows[slot] = local.rowAt(slot);
-    this.#wanted[slot] = wanted;
-    this.#apps[slot] = appOf(loaded, ref);
-    this.#promises[slot] = Promise.resolve(this.#apps[slot]);
+    this.#last.set(slot, local.rowAt(slot), wanted, appOf(loaded, ref));
     return true;
   }
 
@@ -141,8 +130,7 @@ export class AppLoader {
     const loaded = { app, digest: version.digest, codeDigest: version.codeDigest };
     const size = CACHE_ENTRY + memoryOf(app);
     this.#loaded.set(ownCopy(ref.writeId), loaded, { size });
-    if (this.#epochs.endsWith(size))
-      [this.#rows, this.#wanted, this.#apps, this.#promises] = [[], [], [], []];
+    if (this.#epochs.endsWith(size)) this.#last.clear();
     return loaded;
   }
 
