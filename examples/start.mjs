@@ -1,5 +1,7 @@
 // A tour of the app registry: in memory, or on Redis with a second replica if REDIS_URL is set.
-import { fileURLToPath } from "node:url";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createRegistry, MemoryDataStore, RegistryError } from "hotshelf";
 import { RedisDataStore } from "hotshelf/redis";
 
@@ -7,6 +9,7 @@ const HELLO = "com.example.hello";
 const url = process.env.REDIS_URL;
 const namespace = "hotshelf-example";
 const stores = [];
+const pack = mkdtempSync(join(tmpdir(), "hotshelf-tour-"));
 
 async function openRegistry() {
   const store = url ? await RedisDataStore.connect({ url, namespace }) : new MemoryDataStore();
@@ -14,54 +17,65 @@ async function openRegistry() {
   return createRegistry({ store });
 }
 
-async function printCatalog(registry) {
-  const { items } = await registry.listSummaries();
-  for (const { displayName, version, effective, description } of items) {
-    console.log(
-      `  ${displayName.padEnd(9)}${version.padEnd(7)}${effective.maturity.padEnd(12)}${description}`,
-    );
+function printChanges({ changes }) {
+  for (const { type, id, from, to, risks } of changes) {
+    console.log(`  ${type.padEnd(9)}${id.padEnd(21)}${[from, to].filter(Boolean).join(" → ")}`);
+    for (const { message } of risks) console.log(`           ! ${message}`);
   }
+}
+
+function edit(file, change) {
+  writeFileSync(join(pack, file), change(readFileSync(join(pack, file), "utf8")));
+}
+
+async function greet(registry) {
+  const opts = { version: "^1", fresh: true };
+  const { code, manifest } = await registry.load(HELLO, opts);
+  // This app is our own. examples/host runs apps as a runtime would.
+  const { default: app } = await import(`data:text/javascript,${encodeURIComponent(code.code)}`);
+  const names = (await registry.listSummaries()).items.map(({ displayName }) => displayName);
+  console.log(
+    `  Listed: ${names.join(", ")}. Hello ${manifest.version} says: ${app.actions[0].execute({ name: "world" }).greeting}`,
+  );
 }
 
 async function tour() {
   const registry = await openRegistry();
-  const replica = url && (await openRegistry());
+  const replica = url ? await openRegistry() : registry;
   console.log(
     url
       ? `On Redis, in the namespace "${namespace}", with two replicas.`
       : "In memory. Set REDIS_URL to run this on Redis, with two replicas.",
   );
 
-  console.log("\nRegister three apps from their TypeScript source");
-  for (const name of ["hello", "notes", "weather"]) {
-    const folder = fileURLToPath(new URL(`apps/${name}`, import.meta.url));
-    // An earlier run may have left the app behind.
-    const id = `com.example.${name}`;
+  // An earlier run may have left these behind.
+  for (const id of [HELLO, "com.example.notes", "com.example.weather"]) {
     if (await registry.get(id)) await registry.unregister(id, { allVersions: true });
-    const { version } = await registry.register(folder);
-    console.log(`  ${version.id} ${version.version}, digest ${version.digest.slice(0, 12)}`);
   }
 
-  console.log("\nList them");
-  await printCatalog(registry);
+  console.log("\nDeploy a pack of three apps from their TypeScript source");
+  cpSync(new URL("apps", import.meta.url), pack, { recursive: true });
+  printChanges(await registry.deploy(pack));
+  await greet(replica);
 
-  console.log("\nDeprecate one");
-  const changes = replica ? replica.watch() : [];
-  await registry.setMaturity("com.example.notes", "deprecated");
-  for await (const { type, id } of changes) {
-    if (type !== "overlay") continue;
-    console.log(`  The second replica hears of a change to ${id}, and lists:`);
-    break;
-  }
-  await printCatalog(replica || registry);
-
-  console.log(
-    `\nLoad one${replica ? " on the second replica" : ""}, and run an action from its stored bundle`,
+  console.log("\nChange the code of one, let it reach a new host, drop another, and plan");
+  edit("hello/index.ts", (text) => text.replace("Hello, ", "Howdy, "));
+  edit("hello/package.json", (text) => text.replace('"allow": [', '"allow": ["api.example.com"'));
+  edit("w6w-pack.json", (text) =>
+    JSON.stringify(JSON.parse(text), (key, value) =>
+      key === "apps" ? value.filter(({ path }) => !path.includes("notes")) : value,
+    ),
   );
-  const { code } = await (replica || registry).load(HELLO, { version: "^1" });
-  // This app is our own. A host hands an app that it does not trust to a sandboxed runtime instead.
-  const { default: app } = await import(`data:text/javascript,${encodeURIComponent(code.code)}`);
-  console.log(`  ${app.actions[0].execute({ name: "world" }).greeting}`);
+  const plan = await registry.plan(pack);
+  printChanges(plan);
+
+  console.log("\nDeploy exactly that plan");
+  await registry.deploy(pack, { expect: plan.digest, by: "the tour" });
+  await greet(replica);
+
+  console.log("\nRoll it back");
+  printChanges(await registry.rollback());
+  await greet(replica);
 }
 
 try {
@@ -71,5 +85,6 @@ try {
   console.error(`${error.code}: ${error.message}`);
   process.exitCode = 1;
 } finally {
+  rmSync(pack, { recursive: true });
   await Promise.all(stores.map((store) => store.close()));
 }

@@ -87,7 +87,8 @@ function recordBytes(record: Record<string, unknown>, shapes: Shapes, texts: Set
     shape = next;
   }
   const listings = keys > MAX_SHAPED_KEYS ? 3 : Number(isNewShape);
-  return bytes + slots * SLOT + keys * listings * LISTED_KEY;
+  // An empty object has room for four.
+  return bytes + (keys === 0 ? 4 : slots) * SLOT + keys * listings * LISTED_KEY;
 }
 
 function sharedBytes(text: string, texts: Set<string>): number {

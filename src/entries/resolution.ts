@@ -1,6 +1,6 @@
 import Range from "semver/classes/range.js";
 import validRange from "semver/ranges/valid.js";
-import { pickInRanges } from "../apps/model/semver.ts";
+import { isVersion, pickInRanges } from "../apps/model/semver.ts";
 import { ascending } from "../core/compare.ts";
 import { quote } from "../core/errors.ts";
 import { groupBy } from "../core/group-by.ts";
@@ -87,7 +87,7 @@ function isRange(text: string): boolean {
   return text.trim() !== "" && text.length <= MAX_RANGE_LENGTH && validRange(text) !== null;
 }
 
-/** The app's latest version if it meets every range, else the highest that does. */
+/** The app's latest version if it meets every range, else the highest that does. A stored number is exact. */
 async function select(apps: AppCatalog, name: string, group: Declaration[]): Promise<ResolvedModule> {
   // A bare "*" also takes a prerelease.
   const ranges = group.flatMap(({ version }) => (version.trim() === "*" ? [] : new Range(version)));
@@ -95,9 +95,13 @@ async function select(apps: AppCatalog, name: string, group: Declaration[]): Pro
   try {
     const app = await apps.get(name, { fresh: true });
     if (!app) throw notFound(`There is no global app ${quote(name)}, of which ${wishes}`);
-    const picked =
-      pickInRanges(ranges, app.latest, []) ??
-      pickInRanges(ranges, app.latest, await apps.listVersions(name, { fresh: true }));
+    const bare = group.map(({ version }) => version.trim()).filter(isVersion);
+    const isSettled =
+      bare.every((number) => number === app.latest.version) && pickInRanges(ranges, app.latest, []);
+    const stored = isSettled ? [] : await apps.listVersions(name, { fresh: true });
+    // As a range, a number would also take its revisions.
+    const exact = stored.find(({ version }) => bare.includes(version));
+    const picked = exact ? pickInRanges(ranges, exact, []) : pickInRanges(ranges, app.latest, stored);
     if (!picked) throw conflict(`No version of ${quote(name)} fits: ${wishes}`);
     const { version, digest, codeDigest } = picked;
     return { name, version, digest, ...(codeDigest && { codeDigest }) };

@@ -15,7 +15,7 @@ import { invalid, overtaken } from "./model/errors.ts";
 import type { Edit } from "./model/node.ts";
 import type { AppCatalog, Attribution } from "./model/types.ts";
 import { checkOverlay, type OverlayChangeset } from "./overlay-rules.ts";
-import { type DurableWrite, WritePlan } from "./plan.ts";
+import { type DurableWrite, Proposal } from "./proposal.ts";
 
 interface WriterParts {
   store: EntryStore;
@@ -50,7 +50,7 @@ export class EntryWriter {
 
   /** Makes a load's checks, and gives its steps. */
   async rehearse(files: OwnedFiles, effective: EffectiveState): Promise<readonly Edit[]> {
-    return (await WritePlan.of(files, effective, this.#parts.local, this.#parts.apps)).steps;
+    return (await Proposal.of(files, effective, this.#parts.local, this.#parts.apps)).steps;
   }
 
   applyVersion(versionOrId: unknown, attribution: Attribution): Promise<Version> {
@@ -66,16 +66,16 @@ export class EntryWriter {
     const { effective, unlock } = await this.#begin();
     let landed: CommitDraft;
     try {
-      const plan = await WritePlan.of(write, effective, local, apps);
-      if (plan.steps.length === 0) return local.version(effective.durable.state);
+      const proposal = await Proposal.of(write, effective, local, apps);
+      if (proposal.steps.length === 0) return local.version(effective.durable.state);
       const contest = new Contest(store, local);
-      const first = await contest.timing(() => plan.draft(effective, attribution));
+      const first = await contest.timing(() => proposal.draft(effective, attribution));
       const onNewHead: HeadAttempt = async (head, turn) => {
-        await plan.moveTo(head);
-        return this.#commit(await plan.draft(head, attribution), turn);
+        await proposal.moveTo(head);
+        return this.#commit(await proposal.draft(head, attribution), turn);
       };
-      landed = await this.#throughHandlers(effective, plan.steps, first, async (transition) => {
-        if (transition) plan.readSets.push(transition.reads);
+      landed = await this.#throughHandlers(effective, proposal.steps, first, async (transition) => {
+        if (transition) proposal.readSets.push(transition.reads);
         let draft = await contest.timing(() => this.#commit(first));
         while (!draft) draft = await contest.inTurn(onNewHead);
         return draft;

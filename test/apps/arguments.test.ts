@@ -40,8 +40,9 @@ function refusesUnknownKeys(known, call, code = "invalid_query") {
   return fc.assert(property, SEEDED);
 }
 
-const SCOPE = "caller unscoped policy fresh";
-const REGISTER = "owner policy promote origin";
+const READ = "caller unscoped policy fresh";
+const SCOPE = `${READ} by note`;
+const REGISTER = "owner policy promote origin by note signal";
 const EVERY_STORE = [
   ...STORES,
   ["a host's store", async () => [new ModelStore()]],
@@ -64,8 +65,19 @@ describe.each(EVERY_STORE)("%s", (name, open) => {
     [SCOPE, (opts) => registry.setVisibility(APP, "unlisted", opts)],
     [SCOPE, (opts) => registry.setSuccessor(APP, OTHER, opts)],
     [SCOPE, (opts) => registry.setLifecycle(APP, { maturity: "beta" }, opts)],
-    [`${SCOPE} versionBump`, (opts) => registry.refresh(APP, opts)],
+    [`${SCOPE} versionBump signal`, (opts) => registry.refresh(APP, opts)],
     [`${SCOPE} version allVersions`, (opts) => registry.unregister(APP, { allVersions: true, ...opts })],
+  ];
+
+  const releaseWrites = (registry) => [
+    [SCOPE, (opts) => registry.rollback(undefined, opts)],
+    [`${SCOPE} dryRun signal`, (opts) => registry.import("no-such-file", opts)],
+    ...(name.includes("host")
+      ? []
+      : [
+          [SCOPE, (opts) => registry.setWithdrawn(APP, "1.0.0", true, opts)],
+          [SCOPE, (opts) => registry.removeOwner(ACME, opts)],
+        ]),
   ];
 
   function registrations(registry, store) {
@@ -75,16 +87,21 @@ describe.each(EVERY_STORE)("%s", (name, open) => {
       [REGISTER, (opts) => registry.register(dir, opts)],
       [`${REGISTER} paths onProgress`, (opts) => registry.install(dir, opts)],
       [`${REGISTER} paths onProgress`, (opts) => registry.registerPack("examples/apps", opts)],
+      ["owner policy by note signal paths onProgress expect confirm", (opts) => registry.deploy(dir, opts)],
       // A call straight to a host's store does not pass through hotshelf.
       ...(name.includes("host")
         ? []
-        : [["version code owner promoteToLatestIfHigher onlyIfRegistered", putVersion]]),
+        : [["version code icons by note owner promoteToLatestIfHigher onlyIfRegistered", putVersion]]),
     ];
   }
 
   it("every write refuses any unknown key, at any level of its options, and writes nothing", async () => {
     const { store, registry, contents, before } = await filled();
-    for (const [known, write] of [...changes(registry), ...registrations(registry, store)]) {
+    for (const [known, write] of [
+      ...changes(registry),
+      ...releaseWrites(registry),
+      ...registrations(registry, store),
+    ]) {
       const who = known.includes("owner") ? "owner" : "caller";
       await refusesUnknownKeys(known, write);
       await refusesUnknownKeys("tenant subject", (stray) => write({ [who]: stray }));
@@ -99,7 +116,8 @@ describe.each(EVERY_STORE)("%s", (name, open) => {
   it("a tenant or subject that is undefined never widens a write", async () => {
     const { store, registry, contents, before } = await filled();
     for (const who of [{ tenant: undefined }, { subject: undefined }, { ...ANN, subject: undefined }, null]) {
-      for (const [, write] of changes(registry)) await refused("invalid_query", write({ caller: who }));
+      for (const [, write] of [...changes(registry), ...releaseWrites(registry)])
+        await refused("invalid_query", write({ caller: who }));
       for (const [, write] of registrations(registry, store))
         await refused("invalid_query", write({ owner: who }));
     }
@@ -127,14 +145,15 @@ describe.each(EVERY_STORE)("%s", (name, open) => {
   it("every read refuses any unknown key of its options, its policy or its query", async () => {
     const { registry } = await filled();
     for (const [known, read] of [
-      [SCOPE, (opts) => registry.get(APP, opts)],
-      [SCOPE, (opts) => registry.getVersion(APP, "1.0.0", opts)],
-      [SCOPE, (opts) => registry.listVersions(APP, opts)],
-      [SCOPE, (opts) => registry.resolve(APP, "*", opts)],
-      [SCOPE, (opts) => registry.list({}, opts)],
-      [SCOPE, (opts) => registry.listSummaries({}, opts)],
-      [`${SCOPE} version`, (opts) => registry.load(APP, opts)],
-      [`${SCOPE} signal`, (opts) => registry.watch(opts)],
+      [READ, (opts) => registry.get(APP, opts)],
+      [READ, (opts) => registry.getVersion(APP, "1.0.0", opts)],
+      [READ, (opts) => registry.listVersions(APP, opts)],
+      [READ, (opts) => registry.resolve(APP, "*", opts)],
+      [READ, (opts) => registry.list({}, opts)],
+      [READ, (opts) => registry.listSummaries({}, opts)],
+      [`${READ} version digest codeDigest`, (opts) => registry.load(APP, opts)],
+      [`${READ} version dark`, (opts) => registry.getIcon(APP, opts)],
+      [`${READ} signal`, (opts) => registry.watch(opts)],
     ]) {
       await refusesUnknownKeys(known, read);
       await refusesUnknownKeys("blocked allowOnly", (policy) => read({ policy }));

@@ -1,7 +1,8 @@
 import semver from "semver";
 import { expect, test } from "vitest";
 import { RegistryError } from "../../src/core/errors.ts";
-import { createRegistry } from "../../src/index.ts";
+import { createRegistry, MemoryDataStore } from "../../src/index.ts";
+import { APP, putVersions } from "../../src/testing/fixtures.ts";
 import { change, create, entry, fails, onBothStores } from "./harness.ts";
 
 const declare = (id, component, version) => entry(id, {}, { component, version }, "ns.dependency");
@@ -20,6 +21,18 @@ function catalog(releases) {
 }
 
 onBothStores("resolution", (start) => {
+  test("a stored number is exact, and no new pin takes a withdrawn version", async () => {
+    const store = new MemoryDataStore();
+    await putVersions(store, "1.0.0", "1.0.0+r2", "1.1.0");
+    await store.setLatest(APP, "1.0.0+r2");
+    await store.setWithdrawn(APP, "1.1.0", true);
+    const { entries } = await start({ apps: createRegistry({ store }) });
+    for (const range of ["~1.1", "1.1.0"])
+      await fails(create(entries, declare("d:a", APP, range)), "CONFLICT");
+    await create(entries, declare("d:a", APP, "1.0.0"));
+    expect(await pins(entries)).toEqual([`${APP}@1.0.0`]);
+  });
+
   test("a component too long to be an app id is INVALID", async () => {
     const { entries } = await start({ apps: createRegistry() });
     await fails(create(entries, declare("d:a", "a".repeat(300), "*")), "INVALID", { naming: ["d:a"] });

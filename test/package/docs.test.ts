@@ -4,7 +4,10 @@ import { transform } from "esbuild";
 import { expect, it, onTestFinished } from "vitest";
 import { repositoryRoot, runNode, startRedis } from "../support/index.ts";
 
-const pages = ["README.md", ...readdirSync(join(repositoryRoot, "docs")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  ...readdirSync(join(repositoryRoot, "docs"), { recursive: true }).map((name) => `docs/${name}`),
+];
 
 // A block that cannot run by itself is fenced as `ts fragment`.
 const examples = pages

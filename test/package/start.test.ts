@@ -2,10 +2,11 @@ import { Redis } from "ioredis";
 import { expect, it, onTestFinished } from "vitest";
 import { runNode, startRedis } from "../support/index.ts";
 
-const TOUR = /Notes +1\.0\.0 +stable.*Notes +1\.0\.0 +deprecated.*Hello, world!/s;
+const TOUR =
+  /Notes.*Hello, world!.*may now reach.*Listed: Hello, Weather. Hello 1.0.0\+r2 says: Howdy.*Notes.*Hello, world!/s;
 const start = (url) => runNode(["examples/start.mjs"], { env: { REDIS_URL: url } });
 
-it("the tour registers, lists, deprecates and loads in memory", async () => {
+it("the tour deploys, plans, upgrades and rolls back in memory", async () => {
   expect(await start(undefined)).toEqual({ code: 0, stderr: "", stdout: expect.stringMatching(TOUR) });
 });
 
@@ -16,7 +17,7 @@ it("on Redis a second replica follows, each run is alike, and other keys are lef
   await redis.set("someone-else", "kept");
   const first = await start(server.url);
   expect(first).toEqual({ code: 0, stderr: "", stdout: expect.stringMatching(TOUR) });
-  expect(first.stdout).toContain("The second replica hears of a change to com.example.notes");
+  expect(first.stdout).toContain("with two replicas");
   expect(await start(server.url)).toEqual(first);
   expect((await redis.keys("*")).filter((key) => !key.includes("hotshelf-example"))).toEqual([
     "someone-else",

@@ -120,8 +120,10 @@ it("thousands of writes at once all land, with a distant Redis replica", async (
   const store = await openApps({ url: primary.url });
   await put(store, APP);
   way.delay(10);
-  const results = await Promise.all(
-    Array.from({ length: 3000 }, (_, index) => put(store, `com.example.n${index}`)),
+  await Promise.all(
+    Array.from({ length: 3000 }, (_, index) =>
+      store.patchOverlay(APP, { successor: `com.example.n${index}` }),
+    ),
   );
-  expect([results.every(({ registered }) => registered), await store.replicas()]).toEqual([true, 1]);
+  expect([store.stats().revision, await store.replicas()]).toEqual([3001, 1]);
 });

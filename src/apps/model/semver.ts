@@ -66,7 +66,7 @@ export function pickInRanges<T extends { version: string; withdrawn?: boolean }>
   highestFirst: readonly T[],
 ): T | undefined {
   const fits = (version: string) => ranges.every((range) => range.test(version));
-  if (fits(latest.version)) return latest;
+  if (!latest.withdrawn && fits(latest.version)) return latest;
   const versionAt = (index: number) => (highestFirst[index] as T).version;
   let best = highestFirst.length;
   // Each alternative of a range is an interval: bisect to its top, then go down within it.

@@ -28,7 +28,7 @@ interface BasedChangeset {
 export type DurableWrite = BasedChangeset | OwnedFiles;
 
 /** A durable write that has passed every check on one head. It can move on to a later one while its reads hold. */
-export class WritePlan {
+export class Proposal {
   steps: readonly Edit[] = [];
   /** Whatever else the write rests on is added here. */
   readonly readSets: ReadSet[];
@@ -46,18 +46,18 @@ export class WritePlan {
     apps: AppCatalog | undefined,
   ) {
     const isLoad = "owner" in write;
-    const plan = new WritePlan(isLoad ? await changesetFor(write, effective, !!apps) : write, local);
-    await plan.moveTo(effective);
+    const proposal = new Proposal(isLoad ? await changesetFor(write, effective, !!apps) : write, local);
+    await proposal.moveTo(effective);
     const { state } = effective.durable;
-    const edits = netEdits(plan.steps);
+    const edits = netEdits(proposal.steps);
     // A load that only makes a declaration a root must not upgrade its app.
     const resolution = await resolveDependencies(
       state,
       isLoad && state.resolution ? stepsFor(edits) : edits,
       apps,
     );
-    if (resolution !== state.resolution) plan.#pins = { resolution };
-    return plan;
+    if (resolution !== state.resolution) proposal.#pins = { resolution };
+    return proposal;
   }
 
   private constructor({ basis, reads, operations, expectHead }: BasedChangeset, local: LocalState) {
@@ -90,7 +90,7 @@ export class WritePlan {
     this.#basis = now;
   }
 
-  /** `effective` must be the one that the plan last moved to. */
+  /** `effective` must be the one that the proposal last moved to. */
   draft({ durable }: EffectiveState, attribution: Attribution): Promise<CommitDraft> {
     return draftVersion(durable, netEdits(this.steps), (this.#pins ?? durable.state).resolution, attribution);
   }
