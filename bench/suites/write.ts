@@ -46,7 +46,7 @@ async function writeAtOnce(context: Context, name: string, count: number): Promi
     const relay = await startRelay(own);
     const follow = async () => ["--replicaof", "127.0.0.1", String((await relay.call("address")).port)];
     const standby = isReplicated ? await startRedis({ args: await follow() }) : undefined;
-    await untilReplicated(primary, standby ? 1 : 0);
+    if (standby) await untilReplicated(primary, 1);
     const { store } = await own.replica({ timeoutMs: 5000 });
     await store.putVersion({ version: versionOf(cards[0] as Card) });
     await relay.call("delay", REPLICA_AWAY_MS);

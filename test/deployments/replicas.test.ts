@@ -67,7 +67,7 @@ describe.each(["+info", "-info"])("the count of Redis replicas (%s)", (rule) => 
     await refused("unavailable", put(store, APP, "2.0.0"));
     await standbys[0].restart();
     await expect.poll(() => put(store, APP, "3.0.0")).toBeDefined();
-    expect(await ask(primary, "GET", "hotshelf:{hotshelf}:apps:head")).toMatch(/ 2 0$/);
+    expect(await ask(primary, "GET", "hotshelf:{hotshelf}:apps:head")).toMatch(/ 2 0 0$/);
   });
 });
 
