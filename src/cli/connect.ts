@@ -13,10 +13,17 @@ import { RedisDataStore, RedisEntryStore, type RedisStoreOptions } from "../redi
 import { printOnce } from "./failure.ts";
 import type { CommonOptions } from "./options.ts";
 
-export function storeOptions({ redis, namespace, json }: CommonOptions): RedisStoreOptions {
+export function storeOptions({
+  redis,
+  namespace,
+  minReplicas,
+  timeoutMs,
+  json,
+}: CommonOptions): RedisStoreOptions {
+  const url = redis ?? (process.env.REDIS_URL || undefined);
   // A command that runs once would spend longer on building a mirror than on its work.
   const onError = (error: Error) => printOnce(error, json);
-  return { url: redis ?? (process.env.REDIS_URL || undefined), namespace, cache: false, onError };
+  return { url, namespace, minReplicas, timeoutMs, cache: false, onError };
 }
 
 export function scopeOf({ tenant = "", subject = "", unscoped }: CommonOptions): ScopeOpts {

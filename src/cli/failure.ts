@@ -40,10 +40,10 @@ export function describeError(error: unknown): { code: string; message: string }
   return { code, message: withoutSecrets(text) };
 }
 
-/** A message repeats a misplaced or misspelled argument, which may be a Redis URL or a token. */
+/** A message repeats a misplaced or misspelled argument, which may be a Redis URL or a token. A URL's form stays. */
 function withoutSecrets(message: string): string {
   return message
-    .replace(/:\/\/\S*@/g, "://…@")
-    .replace(/(rediss?:\/\/)[^\s"]*/gi, "$1…")
+    .replace(/:\/\/(?!\[user:password@\])\S*@/g, "://…@")
+    .replace(/(rediss?(?:\+sentinel)?:\/\/|sentinelPassword=(?!…))[^\s"]*/gi, "$1…")
     .replace(/(unknown option '[^=]*=).*'/s, "$1…'");
 }

@@ -1,9 +1,11 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { usageError } from "./failure.ts";
 
 export interface CommonOptions {
   redis?: string;
   namespace?: string;
+  minReplicas?: number;
+  timeoutMs?: number;
   tenant?: string;
   subject?: string;
   unscoped?: boolean;
@@ -13,11 +15,40 @@ export interface CommonOptions {
 }
 
 export function addStoreOptions(command: Command): Command {
-  return command
+  command
     .optionsGroup("Common options:")
-    .option("--redis <url>", "the Redis server (default: REDIS_URL, else the local port 6379)", nonEmpty)
-    .option("--namespace <name>", 'the registry on that server (default: "hotshelf")', nonEmpty)
-    .option("--json", "print JSON, for scripts");
+    .option(
+      "--redis <url>",
+      "a server, a Cluster node or sentinels (default: REDIS_URL, else the local port 6379)",
+      nonEmpty,
+    );
+  addSetting(command, "--namespace <name>", 'the registry on that server (default: "hotshelf")', nonEmpty);
+  addSetting(
+    command,
+    "--min-replicas <count>",
+    "Redis replicas that a write waits for (default: all)",
+    wholeNumber(0, 1000),
+  );
+  addSetting(
+    command,
+    "--timeout-ms <ms>",
+    "the limit on each call to Redis (default: 5000)",
+    wholeNumber(1, 2 ** 31 - 1),
+  );
+  return command.option("--json", "print JSON, for scripts");
+}
+
+/** An option that a variable can give too, as HOTSHELF_TIMEOUT_MS gives --timeout-ms. */
+export function addSetting(
+  command: Command,
+  flags: string,
+  help: string,
+  parse: (value: string) => unknown,
+): void {
+  const option = new Option(flags, help).argParser(parse);
+  const variable = `HOTSHELF_${option.name().toUpperCase().replaceAll("-", "_")}`;
+  // Only the command that runs reads it, so that a bad variable fails no other.
+  command.addOption(command.commands.length === 0 ? option.env(variable) : option);
 }
 
 export function addScopeOptions(command: Command): Command {
@@ -36,7 +67,10 @@ export function addAttributionOptions(command: Command): Command {
 
 /** The last of a repeated option wins. With commander's `optsWithGlobals`, one before the command's name would. */
 export function optionsOf(command: Command): CommonOptions {
-  return { ...(command.parent && optionsOf(command.parent)), ...command.opts() };
+  const own = command.opts();
+  // A variable yields to an option, wherever that stands.
+  const typed = Object.entries(own).filter(([name]) => command.getOptionValueSource(name) !== "env");
+  return { ...own, ...(command.parent && optionsOf(command.parent)), ...Object.fromEntries(typed) };
 }
 
 /** Common options may stand before or after a command's name, so commander cannot check them together. */

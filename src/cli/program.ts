@@ -8,7 +8,7 @@ import { defineEntryCommands } from "./grammar/entries.ts";
 import { defineReleaseCommands } from "./grammar/releases.ts";
 import { run } from "./grammar/run.ts";
 import { defineSearch } from "./grammar/search.ts";
-import { addScopeOptions, addStoreOptions, nonEmpty, wholeNumber } from "./options.ts";
+import { addScopeOptions, addSetting, addStoreOptions, nonEmpty, wholeNumber } from "./options.ts";
 
 export function createProgram(): Command {
   const { version } = createRequire(import.meta.url)("../../package.json");
@@ -32,7 +32,7 @@ export function createProgram(): Command {
 }
 
 function defineServe(program: Command): void {
-  program
+  const serve = program
     .command("serve")
     .description("serve the app registry over HTTP")
     .option(
@@ -46,6 +46,29 @@ function defineServe(program: Command): void {
     .option("--memory", "keep the registry in this process, without Redis")
     .option("--import-root <folder>", "the one folder of this disk that imports may name", nonEmpty)
     .action(run(() => import("./commands/serve.ts"), "serve"));
+  const atLeast = (min: number) => wholeNumber(min, Number.MAX_SAFE_INTEGER);
+  addSetting(serve, "--max-staleness-ms <ms>", "how stale a read may be (default: 1000)", atLeast(0));
+  addSetting(
+    serve,
+    "--stale-if-error-ms <ms>",
+    "how much staler in an outage of Redis (default: 0)",
+    atLeast(0),
+  );
+  addSetting(
+    serve,
+    "--cache-max-bytes <bytes>",
+    "memory for app bodies (default: a share of the heap)",
+    atLeast(1),
+  );
+  addSetting(
+    serve,
+    "--reserved-prefixes <list>",
+    'ids that tenants may not take, as in "io.w6w.,com.acme."',
+    (list) =>
+      nonEmpty(list)
+        .split(",")
+        .map((prefix) => prefix.trim()),
+  );
 }
 
 function defineUpkeep(program: Command): void {

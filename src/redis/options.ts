@@ -15,7 +15,10 @@ export interface CacheOptions {
 }
 
 export interface RedisStoreOptions {
-  /** `redis://` or `rediss://`, with an optional user, password and database. Default: the local port 6379. */
+  /**
+   * `redis[s]://` for a server or any node of a Cluster, or `redis[s]+sentinel://host:port,host:port/name`.
+   * Default: the local port 6379.
+   */
   url?: string;
   /** The host's own client. The store opens connections like it, and never uses or closes this one. */
   client?: Redis | Cluster;

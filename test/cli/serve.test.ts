@@ -39,6 +39,28 @@ it("a change made on one server shows on a second, and in its events", async () 
   );
 });
 
+it("it takes the cache's options and the timeout, from options and variables", async () => {
+  const redis = await startRedis();
+  onTestFinished(redis.stop);
+  const command = setUp({
+    url: redis.url,
+    env: { HOTSHELF_MAX_STALENESS_MS: "0", HOTSHELF_TIMEOUT_MS: "500" },
+  });
+  const [strict, lenient] = await Promise.all([
+    serve(command),
+    serve(command, "--stale-if-error-ms 60000 --cache-max-bytes 1000000"),
+  ]);
+  await redis.kill();
+  expect(await Promise.all([strict.status("GET /apps"), lenient.status("GET /apps")])).toEqual([503, 200]);
+});
+
+it("a tenant cannot take an id with a reserved prefix", async () => {
+  const env = { ...withToken.env, HOTSHELF_RESERVED_PREFIXES: "io.w6w., com.example." };
+  const { call } = await serve(setUp({ env }), "--memory --tenant acme --import-root examples");
+  const reply = await call("POST /apps/import", { token: TOKEN, json: { source: "apps/hello" } });
+  expect((await reply.json()).error.message).toContain('"com.example." are for global apps');
+});
+
 it("on loopback anyone reads, and only the token writes", async () => {
   const { status, listening } = await serve(setUp(withToken), "--memory");
   expect(listening.hostname).toBe("127.0.0.1");

@@ -3,14 +3,18 @@ import slotOf from "cluster-key-slot";
 import { Cluster } from "ioredis";
 import { expect, it, onTestFinished } from "vitest";
 import { APP, FRESH, latestOf, put, refused } from "../../src/testing/fixtures.ts";
+import { setUp } from "../cli/command.ts";
 import { until } from "../faults/fleet.ts";
 import { ask, untilReplicated } from "../faults/pair.ts";
+import { freePort } from "../support/redis-server.ts";
 import {
   documentedUser,
   expectBothRegistriesWork,
   expectGuaranteesHold,
+  login,
   openApps,
   PASSWORD,
+  proxyTo,
   server,
 } from "./support.ts";
 
@@ -77,12 +81,25 @@ it("Cluster: no acknowledged write is lost through a slot migration and two fail
   const shards = await startCluster();
   const [first, second, third] = shards;
   for (const { primary, standby } of shards) {
-    for (const node of [primary, standby]) await documentedUser(node, "writer", "+cluster|slots");
+    for (const node of [primary, standby]) {
+      await documentedUser(node, "writer");
+      await documentedUser(node, "reader");
+    }
   }
   const redisOptions = { username: "writer", password: PASSWORD };
   const own = clusterClient(third.primary, { redisOptions, enableReadyCheck: false });
   await expectBothRegistriesWork({ client: own, namespace: "prod" });
   expect(await own.exists("hotshelf:{prod}:apps:rows")).toBe(1);
+
+  for (const node of [first.primary, first.standby, second.primary, third.primary]) {
+    expect(await latestOf(await openApps(login(node, "reader")))).toBe("2.0.0");
+  }
+  const { json } = setUp({ url: second.standby.url });
+  expect((await json("deploy examples/apps")).changes).toHaveLength(3);
+  await documentedUser(first.standby, "reader", "-cluster");
+  const blind = openApps(login(first.standby, "reader"));
+  expect(await refused("storage_error", blind)).toMatch(/NOPERM.*cluster/);
+  const byUrl = await openApps({ url: first.primary.url, cache: false });
 
   await expectGuaranteesHold({ cluster: shards.map(({ primary }) => address(primary)) }, async (fleet) => {
     await migrateSlot(first, second, shards);
@@ -102,14 +119,34 @@ it("Cluster: no acknowledged write is lost through a slot migration and two fail
     // Writes need a Redis replica again.
     await second.standby.restart();
   });
+  expect(await byUrl.verify()).toEqual([]);
 }, 120_000);
 
 it("Cluster: a store finds the new primary when the only node that it was given has died", async () => {
   const [{ primary, standby }] = await startCluster();
   const store = await openApps({ client: clusterClient(primary), timeoutMs: 1000 });
+  const byUrl = await openApps({ url: primary.url, timeoutMs: 1000 });
   await put(store, APP);
   await primary.kill();
   await until("the Redis replica is promoted", () => isPrimary(standby));
-  await expect.poll(() => latestOf(store, FRESH)).toBe("1.0.0");
+  for (const each of [store, byUrl]) await expect.poll(() => latestOf(each, FRESH)).toBe("1.0.0");
   expect(await refused("unavailable", put(store, APP, "2.0.0"))).toContain("hotshelf replicas 0");
 }, 120_000);
+
+it("Cluster: the owner's URL works through a tunnel, where its announced address is out of reach", async () => {
+  const node = await server([
+    "--cluster-enabled",
+    "yes",
+    "--cluster-announce-port",
+    String(await freePort()),
+  ]);
+  await ask(node, "CLUSTER", "ADDSLOTS", ...Array.from({ length: SLOTS }, (_, slot) => slot));
+  await until("the cluster is up", async () => /state:ok/.test(await ask(node, "CLUSTER", "INFO")));
+  const tunnel = await proxyTo(node);
+  const store = await openApps({ url: tunnel.url, cache: false, timeoutMs: 500 });
+  await put(store, APP);
+  tunnel.refuse();
+  await refused("unavailable", latestOf(store));
+  tunnel.heal();
+  await expect.poll(() => latestOf(store)).toBe("1.0.0");
+});

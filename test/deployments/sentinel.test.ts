@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished } from "vitest";
 import { APP, FRESH, latestOf, outwait, put, refused } from "../../src/testing/fixtures.ts";
+import { setUp } from "../cli/command.ts";
 import { ask } from "../faults/pair.ts";
 import { SentinelSet } from "../faults/sentinel-set.ts";
 import { ageShortage, client, expectBothRegistriesWork, expectGuaranteesHold, openApps } from "./support.ts";
@@ -19,6 +20,10 @@ const through = (options) => ({
 it("Sentinel: no acknowledged write is lost when the primary and a sentinel die under load", async () => {
   const set = await startSet();
   await expectBothRegistriesWork({ client: client(set.client()), namespace: "quiet" });
+  const url = `redis+sentinel://${set.sentinels.map(({ port }) => `127.0.0.1:${port}`)}/registry`;
+  const { json } = setUp({ url });
+  await json("deploy examples/apps");
+  const byUrl = await openApps({ url, namespace: "quiet", onError() {} });
 
   await expectGuaranteesHold({ sentinel: set.client() }, async (fleet) => {
     const old = await set.primary();
@@ -30,6 +35,8 @@ it("Sentinel: no acknowledged write is lost when the primary and a sentinel die 
     await set.sentinels[0].kill();
     expect(await ask(await set.primary(), "CLIENT", "KILL", "TYPE", "normal")).toBeGreaterThan(0);
   });
+  expect(await latestOf(byUrl, FRESH)).toBe("2.0.0");
+  expect((await json("list")).items).toHaveLength(3);
 }, 120_000);
 
 it("Sentinel: reads outlast the loss of the sentinels or of the Redis replicas, but not of both", async () => {

@@ -5,7 +5,7 @@ import { isLoopback } from "../../http/access.ts";
 import type { WriteRecord } from "../../http/index.ts";
 import { startServer } from "../../http/server.ts";
 import { createRegistry, MemoryDataStore } from "../../index.ts";
-import { RedisDataStore } from "../../redis/index.ts";
+import { type CacheOptions, RedisDataStore } from "../../redis/index.ts";
 import { createSearch } from "../../search/index.ts";
 import { scopeOf, storeOptions, using } from "../connect.ts";
 import { describeError, usageError } from "../failure.ts";
@@ -19,6 +19,10 @@ interface ServeOptions extends CommonOptions {
   token?: string;
   memory?: boolean;
   importRoot?: string;
+  maxStalenessMs?: number;
+  staleIfErrorMs?: number;
+  cacheMaxBytes?: number;
+  reservedPrefixes?: string[];
 }
 
 export async function serve(given: ServeOptions): Promise<void> {
@@ -27,8 +31,10 @@ export async function serve(given: ServeOptions): Promise<void> {
   checkOptions(options);
   if (options.memory) return serveUntilStopped(new MemoryDataStore(), options);
   const { onError } = logOf(options);
-  const connect = (cache: boolean) => RedisDataStore.connect({ ...storeOptions(options), cache, onError });
-  await using(connect(true), (store) =>
+  const { maxStalenessMs, staleIfErrorMs, cacheMaxBytes: maxBytes } = options;
+  const connect = (cache: CacheOptions | false) =>
+    RedisDataStore.connect({ ...storeOptions(options), cache, onError });
+  await using(connect({ maxStalenessMs, staleIfErrorMs, maxBytes }), (store) =>
     using(connect(false), (uncached) => serveUntilStopped(store, options, uncached)),
   );
 }
@@ -63,11 +69,12 @@ async function serveUntilStopped(
   options: ServeOptions,
   uncached = store,
 ): Promise<void> {
-  const { host, port, token, importRoot } = options;
+  const { host, port, token, importRoot, reservedPrefixes } = options;
   const stopped = once(stopSignal(), "abort");
   removeDownloadsOnExit();
   // Here it is a client that names the source, so a tenant gets no more of the disk than `importRoot`.
-  const registry = createRegistry({ store, sources: { ownersMayUseLocal: importRoot !== undefined } });
+  const sources = { ownersMayUseLocal: importRoot !== undefined };
+  const registry = createRegistry({ store, sources, reservedPrefixes });
   const search = createSearch({ registry, indexFrom: createRegistry({ store: uncached }) });
   const server = await startServer({
     registry,

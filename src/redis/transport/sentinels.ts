@@ -42,6 +42,11 @@ export class Sentinels {
   /** With no sentinel to ask, it leads to the last primary, which then needs its Redis replicas to be believed. */
   readonly endpoint: Endpoint = async () => {
     const { primary = this.#lastPrimary, problem } = await this.#poll();
+    if (primary === undefined && /^(NOAUTH|WRONGPASS)/.test(problem)) {
+      throw storageError(
+        `A sentinel refused: ${problem}. Give the sentinels' own password as sentinelPassword`,
+      );
+    }
     if (primary === undefined) throw new Error(`no sentinel names a primary: ${problem}`);
     this.#lastPrimary = primary;
     const { enableTLSForSentinelMode, tls } = this.#template.options;

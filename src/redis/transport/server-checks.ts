@@ -45,7 +45,8 @@ export async function checkWriteAccess(
   const denied = values.map(String);
   if (confirmed === undefined && (minReplicas ?? (await countReplicas(connection))) > 0) denied.push("WAIT");
   if (denied.length === 0) return;
-  const remedy = denied.join() === "WAIT" ? ". Allow it, or set minReplicas to 0" : "";
+  const remedy =
+    denied.join() === "WAIT" ? ". Allow it, or set minReplicas to 0 (for the command, --min-replicas 0)" : "";
   throw storageError(
     `This Redis user may not run ${denied.join(", ")}, which writes need. Nothing was written${remedy}`,
   );
