@@ -54,6 +54,8 @@ sentinel auth-pass main "${PASSWORD}"
     expect(message).toContain("sentinelPassword");
     expect(message).not.toMatch(/hunter2|s3cret/);
   }
+  const asServer = openApps({ url: `redis://:watch+word@127.0.0.1:${sentinel.port}` });
+  expect(await refused("storage_error", asServer)).toContain("redis+sentinel");
 });
 
 it("a store asks a plain server once whether it is a Cluster", async () => {

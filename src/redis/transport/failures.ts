@@ -29,8 +29,9 @@ export function refusal(error: unknown): RegistryError {
   const record = /\bDAMAGED (.*)/.exec(problem)?.[1];
   if (record) return new Damage(`${record} is missing or unreadable`);
   if (problem.includes("WRONGTYPE")) return new Damage("one of its keys is of another type");
+  const hint = /unknown command .evalsha/i.test(problem) ? " A sentinel needs a redis+sentinel URL." : "";
   const message = /\bOOM\b/.test(problem)
     ? "Redis is full (OOM), and nothing was written. Raise its maxmemory, or remove data."
-    : `Redis refused: ${problem}.`;
+    : `Redis refused: ${problem}.${hint}`;
   return new RegistryError("storage_error", message, { cause: new Error(problem) });
 }
