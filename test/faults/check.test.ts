@@ -18,6 +18,15 @@ const OLD_THEN_NEW = [write(0, "old"), write(200, "new")];
 const CASES = {
   atomic: {
     "half a changeset": (bad) => [call(0, { parts: [["new", bad ? "old" : "new"]] })],
+    "a page with part of a release": (bad) => [
+      call(0, {
+        parts: [
+          ["1.2.0", "1.2.0", bad ? "1.1.0" : "1.2.0"],
+          [3, 3, 3],
+        ],
+      }),
+    ],
+    "a count from the other side of a release": (bad) => [call(0, { parts: [[3, 3, bad ? 4 : 3]] })],
     "a write that a full server refused": (bad) => [
       write(0, "new", { outcome: bad ? "full" : "unknown" }),
       read(10, "new"),

@@ -38,7 +38,7 @@ export class ReplicaWait {
   }
 
   describeShortage(found: number, needed: number): string {
-    const reset = `If they are gone for good, run "hotshelf replicas ${found}", or set minReplicas`;
+    const reset = `If they are gone for good, run "hotshelf replicas ${found}", or set minReplicas (for the command, --min-replicas)`;
     const remedy = found > 0 ? `Writes go on within ${FALL_AFTER_MS / 1000} s` : reset;
     const shortage = `only ${found} of the ${needed} Redis replicas that writes wait for can confirm them`;
     return `${shortage}. ${this.minReplicas === undefined ? remedy : "Bring them back, or lower minReplicas"}`;
