@@ -22,7 +22,7 @@ export function tokenAuthenticator(
   // Digests have one length, so the time that a comparison takes tells nothing of the token's.
   const expected = token === undefined ? undefined : sha256Bytes(token);
   const reader = anyoneMayRead ? scope : undefined;
-  const writer = { ...scope, write: true };
+  const writer = { ...scope, write: true, by: "token" };
   return ({ headers }) => {
     const header = headers.get("authorization");
     if (expected === undefined || header === null) return reader;

@@ -8,10 +8,12 @@ import { createSearch, type Search } from "../search/index.ts";
 import { errorReply, HttpError } from "./errors.ts";
 import { eventsRoute } from "./events.ts";
 import { createGuard } from "./guard.ts";
+import { importRoutes } from "./imports.ts";
 import { Metrics } from "./metrics.ts";
 import { pagesRoute } from "./pages.ts";
 import { oneAtATime } from "./pipelining.ts";
 import { readRoutes } from "./reads.ts";
+import { auditRoutes, releaseRoutes } from "./releases.ts";
 import { jsonReply } from "./replies.ts";
 import { searchRoute } from "./search.ts";
 import type { ApiOptions, ApiSettings } from "./types.ts";
@@ -65,8 +67,14 @@ export function createApi(given: ApiOptions, ...extra: []): Api {
     "/events": eventsRoute(options),
   };
   for (const [path, route] of Object.entries(readsByPath)) reads.get(path, guarded(`GET ${path}`, route));
-  for (const [method, path, route] of writeRoutes(options))
-    writes.on(method, path, guarded(`${method} ${path}`, route, true));
+  for (const [path, route] of Object.entries(auditRoutes(registry)))
+    reads.get(path, guarded(`GET ${path}`, route, "audit"));
+  for (const [method, path, route] of [
+    ...importRoutes(options),
+    ...releaseRoutes(options),
+    ...writeRoutes(options),
+  ])
+    writes.on(method, path, guarded(`${method} ${path}`, route, "write"));
   return {
     fetch: oneAtATime((request) => {
       const router = request.method === "GET" || request.method === "HEAD" ? reads : writes;

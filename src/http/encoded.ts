@@ -1,14 +1,15 @@
-// JSON that is ready to send. One bound covers all of it, whether it is remembered or on its way to a client.
+// Bodies that are ready to send. One bound covers them all, whether remembered or on their way to a client.
 import { LRUCache } from "lru-cache";
 import { escapeUnit } from "../core/errors.ts";
 import { sha256Bytes } from "../core/hash.ts";
 import { REPLY_CACHE_BYTES } from "../core/memory.ts";
+import type { Icon } from "../index.ts";
 
 /** A reply up to this size is handed to the server whole, and a client that stops reading holds on to it. */
 export const MAX_WHOLE_BYTES = 128 * 1024;
 const ENTRY_BYTES = 400;
 
-/** A JSON body, with 64 bits of its hash in two halves. */
+/** A body, with 64 bits of its hash in two halves. */
 export interface Encoded {
   /** Taken away when the bound is reached, so nothing may keep it across a wait. Text is ASCII. */
   body: string | Uint8Array<ArrayBuffer> | undefined;
@@ -16,6 +17,8 @@ export interface Encoded {
   readonly high: number;
   readonly low: number;
   readonly serial: number;
+  /** For a body that is not JSON. */
+  imageType?: string;
 }
 
 // Weak, so that a body also goes as soon as its result and its readers have gone.
@@ -45,6 +48,10 @@ export function encodeItem(value: unknown): Encoded {
   const json = `,${JSON.stringify(value)}`;
   if (json.length > MAX_WHOLE_BYTES) return encodeText(json);
   return withinBound(Buffer.from(toAscii(json)).toString("latin1"));
+}
+
+export function encodeIcon({ type, bytes }: Icon): Encoded {
+  return Object.assign(withinBound(new Uint8Array(bytes)), { imageType: type });
 }
 
 export function toAscii(json: string): string {

@@ -1,53 +1,39 @@
 // GET /apps. A page is chosen from rows, and its bodies come a few at a time: all of them may not fit in memory.
 
-import { isDeepStrictEqual } from "node:util";
 import { DEFAULT_PAGE_SIZE } from "../apps/model/limits.ts";
-import { withoutDamaged } from "../apps/model/without-damaged.ts";
-import { Gate, paced } from "../core/gate.ts";
+import { Gate } from "../core/gate.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
-import type { AppSummary, ListQuery, ReadOpts, RegisteredApp, Registry } from "../index.ts";
-import { type Encoded, encodeItem, MAX_WHOLE_BYTES } from "./encoded.ts";
-import { LIST_PARAMETERS, listQueryOf, parseQueryString, readOptsOf } from "./query-string.ts";
+import type { AppSummary, Registry } from "../index.ts";
+import { type Encoded, MAX_WHOLE_BYTES } from "./encoded.ts";
+import { makeItems, type PageRequest } from "./page-items.ts";
+import { flagOf, LIST_PARAMETERS, listQueryOf, parseQueryString, readOptsOf } from "./query-string.ts";
 import { pageReply } from "./replies.ts";
-import { appSummary, hidesPath, isTenant, withoutPath } from "./shapes.ts";
+import { isTenant } from "./shapes.ts";
 import type { Route } from "./types.ts";
 
 const BATCH_SIZE = Math.min(Math.ceil(BODIES_UNDER_WAY / 2), DEFAULT_PAGE_SIZE);
-/** A page starts over this often for apps that leave it while it is made. Then it goes without them. */
+/** A page starts over this often for apps that are removed while it is made. Then it goes without them. */
 const MAX_REDOS = 3;
 
-interface PageRequest {
-  request: Request;
-  query: ListQuery;
-  opts: ReadOpts;
-  /** By the summary that they stand for, which lasts as long as the app is unchanged, body or no body. */
-  known: WeakMap<AppSummary, Encoded>;
-}
+const noneKnown = () => ({
+  full: new WeakMap<AppSummary, Encoded>(),
+  compact: new WeakMap<AppSummary, Encoded>(),
+});
 
 export function pagesRoute(registry: Registry): Route {
   const gate = new Gate(Math.ceil(BODIES_UNDER_WAY / BATCH_SIZE));
-  const knownToTenants = new WeakMap<AppSummary, Encoded>();
-  const knownToOperators = new WeakMap<AppSummary, Encoded>();
+  const knownToTenants = noneKnown();
+  const knownToOperators = noneKnown();
 
-  /** Only a client that names a damaged app gets its error. */
-  async function soundApps({ query, opts }: PageRequest, wanted: string[]): Promise<RegisteredApp[]> {
-    const list = (ids: readonly string[]) =>
-      registry.list({ ...query, ids, cursor: undefined, limit: undefined }, opts);
-    return (await (query.ids ? list(wanted) : withoutDamaged(wanted, list))).items;
-  }
-
-  /** In the order of `summaries`, with `undefined` for an app that no longer matches the query. */
+  /** In the order of `summaries`, with `undefined` for an app that is gone. */
   function encodeBatch(page: PageRequest, summaries: AppSummary[], isOfUse: (known: Encoded) => boolean) {
     return gate.pass(async () => {
       // Another request may have made some while this one waited.
       const items = knownItems(page, summaries, isOfUse);
-      const ids = summaries.filter((_, index) => !items[index]).map(({ id }) => id);
-      if (ids.length === 0) return items;
-      for (const app of await soundApps(page, ids)) {
-        const index = summaries.findIndex(({ id }) => id === app.id);
-        items[index] = await paced(() => encodeApp(page, app, summaries[index] as AppSummary));
-      }
-      return items;
+      const lacking = summaries.filter((_, index) => !items[index]);
+      if (lacking.length === 0) return items;
+      const made = await makeItems(registry, page, lacking);
+      return summaries.map(({ id }, index) => items[index] ?? made.get(id));
     }, page.request);
   }
 
@@ -62,14 +48,21 @@ export function pagesRoute(registry: Registry): Route {
 
   return async ({ req }, scope) => {
     const parameters = parseQueryString(LIST_PARAMETERS, req.url);
+    const compact = flagOf(parameters, "compact");
     const page: PageRequest = {
       request: req.raw,
       query: listQueryOf(parameters),
       opts: readOptsOf(scope, parameters),
-      known: isTenant(scope) ? knownToTenants : knownToOperators,
+      compact,
+      known: (isTenant(scope) ? knownToTenants : knownToOperators)[compact ? "compact" : "full"],
     };
     for (let redos = 0; ; redos++) {
-      let { items: summaries, nextCursor } = await registry.listSummaries(page.query, page.opts);
+      let {
+        items: summaries,
+        nextCursor,
+        total,
+        categories,
+      } = await registry.listSummaries(page.query, page.opts);
       let items = knownItems(page, summaries, isReady);
       if (items.includes(undefined)) {
         items = await fillGaps(page, summaries, items);
@@ -79,7 +72,7 @@ export function pagesRoute(registry: Registry): Route {
       }
       const remakeOf = (index: number) => async () =>
         (await encodeBatch(page, summaries.slice(index, index + 1), hasBody))[0];
-      return pageReply(req.raw, items as Encoded[], nextCursor, remakeOf);
+      return pageReply(req.raw, items as Encoded[], { nextCursor, total, categories }, remakeOf);
     }
   };
 }
@@ -89,15 +82,6 @@ function knownItems({ known }: PageRequest, summaries: AppSummary[], isOfUse: (k
     const item = known.get(summary);
     return item && isOfUse(item) ? item : undefined;
   });
-}
-
-function encodeApp({ opts, known }: PageRequest, app: RegisteredApp, summary: AppSummary): Encoded {
-  const shape = appSummary(app);
-  const item = encodeItem(hidesPath(opts, app) ? withoutPath(shape) : shape);
-  // By now the id may be another owner's, and a host's own store may change an object that it has handed out.
-  const isSame = app.updatedAt === summary.updatedAt && isDeepStrictEqual(app.owner, summary.owner);
-  if (isSame && Object.isFrozen(summary)) known.set(summary, item);
-  return item;
 }
 
 function hasBody(item: Encoded): boolean {

@@ -1,15 +1,16 @@
 import { invalidQuery, quote } from "../core/errors.ts";
 import { parse } from "../core/parse.ts";
 import { keys } from "../core/schema.ts";
-import { type ListQuery, MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts } from "../index.ts";
+import { MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts, type SummaryQuery } from "../index.ts";
 import { HttpError } from "./errors.ts";
 
-type QueryString = Partial<Record<string, string>>;
+export type QueryString = Partial<Record<string, string>>;
 
 export const APP_PARAMETERS = ["fresh"];
+export const ICON_PARAMETERS = ["version", "dark", "fresh"];
 const FILTERS = ["q", "category", "interface", "maturity", "visibility", "ids"];
 const SDK_PARAMETERS = ["snapshot", "offset", "managed", "compact"];
-export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "fresh", ...SDK_PARAMETERS];
+export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "counts", "fresh", ...SDK_PARAMETERS];
 
 /** A form sends its empty fields too, so they count as absent. Only `ids=` means something: the empty set. */
 export function parseQueryString(known: readonly string[], url: string): QueryString {
@@ -26,14 +27,19 @@ export function parseQueryString(known: readonly string[], url: string): QuerySt
   return parameters;
 }
 
-export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): ReadOpts {
-  if (fresh === "false" || fresh === "0") return scope;
-  if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
-  throw invalidQuery(`fresh must be true or false, but is ${quote(fresh)}`);
+export function flagOf(parameters: QueryString, name: string): boolean {
+  const value = parameters[name];
+  if (value === undefined || value === "false" || value === "0") return false;
+  if (value === "true" || value === "1") return true;
+  throw invalidQuery(`${name} must be true or false, but is ${quote(value)}`);
+}
+
+export function readOptsOf(scope: ScopeOpts, parameters: QueryString): ReadOpts {
+  return flagOf(parameters, "fresh") ? { ...scope, fresh: true } : scope;
 }
 
 /** Gives the parameters their types. The registry checks the values. */
-export function listQueryOf(parameters: QueryString): ListQuery {
+export function listQueryOf(parameters: QueryString): SummaryQuery {
   const { q, category, maturity, visibility, ids, sort, cursor } = parameters;
   refuseUnsupported(parameters);
   return {
@@ -46,7 +52,8 @@ export function listQueryOf(parameters: QueryString): ListQuery {
     sort,
     limit: limitOf(parameters),
     cursor,
-  } as ListQuery;
+    counts: flagOf(parameters, "counts") || undefined,
+  } as SummaryQuery;
 }
 
 export function limitOf({ limit }: QueryString): number | undefined {

@@ -1,8 +1,11 @@
 import { crc32 } from "node:zlib";
+import type { SummaryPage } from "../index.ts";
 import { type Encoded, encodeText, MAX_WHOLE_BYTES, toAscii } from "./encoded.ts";
 import { largeBody, type Remake } from "./large-body.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
+/** An SVG that is opened as a page runs no script, has no origin and fetches nothing. It keeps its looks. */
+const IMAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; sandbox";
 const PAGE_START = '{"apps":[';
 
 export function readReply(request: Request, encoded: Encoded, remake: Remake): Response {
@@ -11,14 +14,15 @@ export function readReply(request: Request, encoded: Encoded, remake: Remake): R
   return taggedReply(request, encoded, isWhole ? body : largeBody([{ encoded, remake }], length));
 }
 
-/** `{ apps, nextCursor }`, hashed from the items' hashes. The first item loses its comma. */
+/** `{ apps, ...rest }`, hashed from the items' hashes. The first item loses its comma. */
 export function pageReply(
   request: Request,
   items: readonly Encoded[],
-  nextCursor: string | undefined,
+  rest: Omit<SummaryPage, "items">,
   remakeOf: (index: number) => Remake,
 ): Response {
-  const end = nextCursor === undefined ? "]}" : `],"nextCursor":${toAscii(JSON.stringify(nextCursor))}}`;
+  const fields = toAscii(JSON.stringify(rest)).slice(1);
+  const end = fields === "}" ? "]}" : `],${fields}`;
   let length = PAGE_START.length + end.length - Math.min(items.length, 1);
   let high = items.length;
   let low = crc32(end);
@@ -51,18 +55,19 @@ function mix(state: number, word: number): number {
 /** The answer to a read: only the caller's own cache may keep it, and must ask again before using it. */
 function taggedReply(
   request: Request,
-  { length, high, low }: Pick<Encoded, "length" | "high" | "low">,
+  { length, high, low, imageType }: Pick<Encoded, "length" | "high" | "low" | "imageType">,
   body: NonNullable<Encoded["body"]> | ReadableStream,
 ): Response {
   const etag = `"${high >>> 0}-${low >>> 0}"`;
-  const headers = {
-    "content-type": JSON_TYPE,
+  const headers: Record<string, string> = {
+    "content-type": imageType ?? JSON_TYPE,
     "x-content-type-options": "nosniff",
     "cache-control": "private, no-cache",
     vary: "Authorization, Cookie",
     "content-length": String(length),
     etag,
   };
+  if (imageType) headers["content-security-policy"] = IMAGE_POLICY;
   const held = request.headers.get("if-none-match");
   const isUnchanged = held !== null && (held === "*" || held.includes(etag));
   return new Response(isUnchanged ? null : body, { status: isUnchanged ? 304 : 200, headers });

@@ -1,10 +1,14 @@
 // What the registry's values look like on the wire. The names are those that the w6w SDK reads.
-import { versionSummaryOf } from "../apps/model/row.ts";
 import { fieldOf } from "../core/json.ts";
-import type { AppVersion, RegisteredApp, RegisterResult, ScopeOpts } from "../index.ts";
+import type { AppSummary, AppVersion, PackResult, RegisteredApp, ScopeOpts } from "../index.ts";
 import { isLocalRef } from "../loader/sources/ref.ts";
+import type { IconUrls } from "./icons.ts";
 
-export function appSummary({ id, latest, owner, versionCount, effective }: RegisteredApp) {
+export function appSummary(
+  { id, owner, versionCount, effective, retired }: AppSummary,
+  latest: AppVersion,
+  icons?: IconUrls,
+) {
   const { manifest, auth, health = [], triggers = [] } = latest;
   const { appearance } = manifest;
   const darkMode = fieldOf(appearance, "darkMode");
@@ -16,12 +20,13 @@ export function appSummary({ id, latest, owner, versionCount, effective }: Regis
     categories: manifest.categories ?? [],
     sourceRef: latest.sourceRef,
     importedAt: latest.registeredAt,
-    iconSvg: iconUrl(appearance),
-    iconSvgDark: iconUrl(darkMode),
+    iconSvg: icons?.light,
+    iconSvgDark: icons?.dark,
     brandColor: brandColor(appearance),
     brandColorDark: brandColor(darkMode),
     versionCount,
     ...effective,
+    retired,
     healthCheckCount: health.length,
     triggerCount: triggers.length,
     supportsOAuth: auth.some(({ type }) => type === "oauth2"),
@@ -29,8 +34,8 @@ export function appSummary({ id, latest, owner, versionCount, effective }: Regis
   };
 }
 
-export function appDetail({ latest, versionCount, overlay, effective }: RegisteredApp) {
-  return { ...versionDetail(latest), versionCount, overlay, effective };
+export function appDetail({ latest, versionCount, overlay, effective, retired }: RegisteredApp) {
+  return { ...versionDetail(latest), versionCount, overlay, effective, retired };
 }
 
 export function versionInFull(version: AppVersion) {
@@ -41,9 +46,8 @@ function versionDetail({ manifest, actions, health = [], sourceRef, version, dig
   return { app: manifest, actions, health, sourceRef, version, digest };
 }
 
-/** Without the description, which would make the reply for a pack run to megabytes. */
-export function registration(result: RegisterResult) {
-  return { ...result, version: versionSummaryOf(result.version) };
+export function packInfo(pack: PackResult["pack"]) {
+  return { ...pack, count: pack.apps.length };
 }
 
 export function isTenant({ caller, unscoped }: ScopeOpts): boolean {
@@ -57,14 +61,6 @@ export function hidesPath(scope: ScopeOpts, { owner }: RegisteredApp): boolean {
 
 export function withoutPath<Shape extends { sourceRef: string }>(shape: Shape): Shape {
   return isLocalRef(shape.sourceRef) ? { ...shape, sourceRef: "file:" } : shape;
-}
-
-/** A path inside the app's source means nothing to a client, and other schemes could run in its page. */
-function iconUrl(appearance: unknown): string | undefined {
-  const icon = fieldOf(appearance, "icon");
-  return [fieldOf(icon, "svg"), fieldOf(icon, "url")].find(
-    (url): url is string => typeof url === "string" && /^(data:image\/|https?:\/\/)/i.test(url),
-  );
 }
 
 function brandColor(appearance: unknown): string | undefined {

@@ -4,8 +4,10 @@ import type { Search } from "../search/index.ts";
 
 /** Who a request comes from. With neither `caller` nor `unscoped`, it concerns global apps only. */
 export interface Principal extends ScopeOpts {
-  /** Only `true` allows writes. */
+  /** Only `true` allows writes, plans and previews, and shows releases and the history. */
   write?: boolean;
+  /** The name that the history gives for this principal's writes. */
+  by?: string;
 }
 
 export interface ApiOptions {
@@ -33,14 +35,17 @@ export interface ApiOptions {
   onWrite?(write: WriteRecord): unknown;
 }
 
-/** What a write route says of its success, as the context's variable `written`. */
+/** What a write route says of its success, for `onWrite`. */
 export interface Written {
   id?: string;
   version?: string;
   source?: string;
   overlay?: LifecycleOverlay;
+  withdrawn?: boolean;
   /** The entries of a pack that failed. */
   failed?: number;
+  /** The release that was made. */
+  release?: number;
 }
 
 /** It never holds a header, a query string or a body that was refused. */
@@ -52,10 +57,13 @@ export interface WriteRecord extends Written {
   code?: string;
   durationMs: number;
   caller?: OwnerScope;
+  by?: string;
 }
 
 /** The options, checked, with their defaults and with `importRoot` absolute. */
 export type ApiSettings = ApiOptions & Required<Pick<ApiOptions, "maxBodyBytes" | "heartbeatMs" | "onError">>;
 
 /** Answers a request that has been authenticated. */
-export type Route = (context: Context, scope: ScopeOpts) => Response | Promise<Response>;
+export type Route = (context: Context, scope: ScopeOpts, by?: string) => Response | Promise<Response>;
+
+export type WriteRoute = [method: string, path: string, route: Route];

@@ -14,8 +14,8 @@ const PRINCIPALS = new Map(
 );
 
 /** An API whose bearer tokens are the names above. `call` takes a line such as "GET /apps". */
-export function setUp({ store = new MemoryDataStore(), ...options } = {}) {
-  const registry = createRegistry({ store });
+export function setUp({ store = new MemoryDataStore(), hooks = {}, ...options } = {}) {
+  const registry = createRegistry({ store, ...hooks });
   const logged = [];
   const api = createApi({
     registry,

@@ -6,14 +6,25 @@ import { writeApp } from "../apps/support/folders.ts";
 import { setUp } from "./client.ts";
 
 const ABOUT_APP = [
-  ...["", "/auths", "/triggers", "/versions", "/versions/1.0.0"].map((end) => [`GET /apps/${APP}${end}`]),
+  ...["", "/auths", "/triggers", "/versions", "/versions/1.0.0", "/icon"].map((end) => [
+    `GET /apps/${APP}${end}`,
+  ]),
   [`POST /apps/${APP}/refresh`, {}],
   [`PUT /apps/${APP}/latest`, { version: "1.0.0" }],
   [`PATCH /apps/${APP}/lifecycle`, { maturity: "beta" }],
+  [`PATCH /apps/${APP}/versions/1.0.0`, { withdrawn: true }],
   [`DELETE /apps/${APP}/versions/1.0.0`],
   [`DELETE /apps/${APP}`],
 ];
-const WITH_QUERY_STRING = [...ABOUT_APP, ["GET /apps"], ["POST /apps/import", { source: "examples/apps" }]];
+const WITH_QUERY_STRING = [
+  ...ABOUT_APP,
+  ["GET /apps"],
+  ["GET /releases"],
+  ["GET /history"],
+  ["POST /releases/rollback"],
+  ["POST /apps/import", { source: "examples/apps" }],
+  ["POST /releases/deploy", { source: "examples/apps" }],
+];
 
 async function apiFor(principal) {
   const api = setUp({ authenticate: () => principal });
@@ -28,6 +39,7 @@ it.each([
   [{ caller: { tenant: "acme", subject: undefined }, write: true }, "caller.subject"],
   [{ caller: Promise.resolve(ACME), write: true }, "caller"],
   [{ caller: null, write: true }, "caller"],
+  [{ by: 7, write: true }, "by"],
   [{ unscoped: "false", write: true }, "unscoped"],
   [{ policy: { block: [APP] } }, '"block"'],
   [new Map([["caller", ACME]]), "must be an object"],
@@ -48,9 +60,8 @@ it.each([
 ])("isolated: the policy of %s applies on every route, events included", async (_, scope) => {
   const { store, send, refusal, ids } = await apiFor({ ...scope, policy: { blocked: [APP] }, write: true });
   for (const [line, json] of ABOUT_APP) expect(await refusal(line, { json })).toBe("404 unknown_app");
-  expect(await refusal("POST /apps/import", { json: { source: writeApp({ version: "3.0.0" }) } })).toBe(
-    "403 forbidden",
-  );
+  for (const line of ["POST /apps/import", "POST /releases/deploy"])
+    expect(await refusal(line, { json: { source: writeApp({ version: "3.0.0" }) } })).toBe("403 forbidden");
   expect(store.stats().revision).toBe(2);
 
   const events = (await send("GET /events")).body.getReader();

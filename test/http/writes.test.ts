@@ -7,19 +7,28 @@ import { createRegistry } from "../../src/index.ts";
 import { ACME, APP, appVersion, OTHER, put, putVersions } from "../../src/testing/fixtures.ts";
 import { temporaryFolder, writeApp } from "../apps/support/folders.ts";
 import { listen } from "../loader/archives.ts";
+import { idOf, writePack } from "../releases/packs.ts";
 import { setUp } from "./client.ts";
 
 const IMPORT = "POST /apps/import";
+const SOURCE_ROUTES = ["/apps/import", "/apps/preview", "/releases/plan", "/releases/deploy"];
 const LIFECYCLE = `PATCH /apps/${APP}/lifecycle`;
 const WRITES = [
   [`POST /apps/${APP}/refresh`, {}],
   [`PUT /apps/${APP}/latest`, { version: "1.0.0" }],
   [LIFECYCLE, { maturity: "beta" }],
+  [`PATCH /apps/${APP}/versions/1.0.0`, { withdrawn: true }],
   [`DELETE /apps/${APP}/versions/1.0.0`],
   [`DELETE /apps/${APP}`],
 ];
 
-it.each([[IMPORT, { source: "examples/apps" }], ...WRITES])("%s needs write: true", async (line, json) => {
+it.each([
+  ...SOURCE_ROUTES.map((path) => [`POST ${path}`, { source: "examples/apps" }]),
+  ["POST /releases/rollback"],
+  ["GET /releases"],
+  ["GET /history"],
+  ...WRITES,
+])("%s needs write: true", async (line, json) => {
   const { store, refusal } = setUp();
   await putVersions(store, "1.0.0", "2.0.0");
   const { revision } = store.stats();
@@ -42,7 +51,12 @@ it("an app is imported, refreshed, rolled back and removed", async () => {
   const { call, refusal, registry } = setUp();
   const source = writeApp();
   expect((await call(IMPORT, { json: { source } })).body).toMatchObject({
+    kind: "app",
+    sourceRef: expect.stringContaining(source),
+    app: { id: APP },
+    actions: [{ key: "ping" }],
     version: { id: APP, version: "1.0.0" },
+    latestAdvanced: true,
     registered: true,
   });
   expect((await call(IMPORT, { json: { source, refresh: true } })).body.registered).toBe(false);
@@ -50,7 +64,12 @@ it("an app is imported, refreshed, rolled back and removed", async () => {
   writeApp({ description: "Changed." }, source);
   expect(await refusal(IMPORT, { json: { source } })).toBe("409 version_conflict");
   expect((await call(`POST /apps/${APP}/refresh`, { json: { versionBump: "minor" } })).body).toMatchObject({
-    version: { version: "1.1.0" },
+    app: { id: APP, description: "Changed." },
+    actions: [{ key: "ping" }],
+    sourceRef: expect.stringContaining(source),
+    version: "1.1.0",
+    digest: expect.any(String),
+    sourceVersion: "1.0.0",
     bumped: true,
   });
   expect((await call(`POST /apps/${APP}/refresh`)).body.registered).toBe(false);
@@ -77,14 +96,63 @@ it("a pack is told from an app, and each entry reports for itself", async () => 
   await call(IMPORT, { json: { source, paths: ["./b"] } });
   expect(await ids("/apps")).toEqual([OTHER]);
   expect((await call(IMPORT, { json: { source } })).body).toMatchObject({
+    kind: "pack",
+    sourceRef: source,
+    pack: { name: "p", count: 3 },
     registered: 2,
     failed: 1,
     results: [
-      { ok: true, result: { registered: true, version: { id: APP } } },
+      {
+        ok: true,
+        id: APP,
+        version: "1.0.0",
+        registered: true,
+        latestAdvanced: true,
+        result: { registered: true, version: { id: APP } },
+      },
       { ok: true, result: { registered: false } },
-      { ok: false, error: { code: "source_error" } },
+      { ok: false, optional: false, error: { code: "invalid_source" } },
     ],
   });
+});
+
+it("a preview tells what a source holds, with its warnings, and writes nothing", async () => {
+  const { call, store } = setUp();
+  const source = writePack({
+    old: {},
+    odd: { entry: { version: "1.0.0" } },
+    bad: { broken: true, entry: { optional: true } },
+  });
+  await call(IMPORT, { json: { source, paths: ["./old"] } });
+  const preview = async (source) =>
+    (await call("POST /apps/preview", { json: { source, refresh: true } })).body;
+  const warnings = [expect.stringContaining("icon.svg")];
+  expect(await preview(source)).toMatchObject({
+    kind: "pack",
+    sourceRef: source,
+    pack: { name: "shop", count: 3 },
+    entries: [
+      { path: "./old", id: idOf("old"), version: "1.0.0", alreadyRegistered: true },
+      { path: "./odd", alreadyRegistered: false, pinnedVersion: "1.0.0", warnings },
+      {
+        path: "./bad",
+        alreadyRegistered: false,
+        optional: true,
+        peekError: expect.stringContaining("index.ts"),
+      },
+    ],
+  });
+  const odd = join(source, "odd");
+  expect(await preview(odd)).toMatchObject({
+    kind: "app",
+    app: { id: idOf("odd"), version: "1.0.0" },
+    warnings,
+  });
+  expect(await preview(writePack({}))).toMatchObject({ kind: "pack", entries: [] });
+  expect(store.stats().revision).toBe(1);
+
+  expect((await call(IMPORT, { json: { source: odd } })).body).toMatchObject({ warnings });
+  expect((await call(IMPORT, { json: { source } })).body.results[1]).toMatchObject({ warnings });
 });
 
 it("atomic: a lifecycle patch with one bad field changes nothing, and null clears", async () => {
@@ -111,12 +179,12 @@ it.each([
   ["{", "400 invalid_body"],
   ["[]", "400 invalid_body"],
   ['{"source":"examples/apps","owner":{"tenant":"acme"}}', "400 invalid_body"],
-  ["", "400 invalid_query"],
-  ['{"source":7}', "400 invalid_query"],
-  ['{"source":"ftp:nowhere"}', "400 invalid_query"],
+  ["", "400 invalid_source"],
+  ['{"source":7}', "400 invalid_source"],
+  ['{"source":"ftp:nowhere"}', "400 invalid_source"],
   ['{"source":"examples/apps","paths":"./hello"}', "400 invalid_query"],
   ['{"source":"examples/apps","promote":"no"}', "400 invalid_query"],
-  ['{"source":"examples/absent"}', "422 source_error"],
+  ['{"source":"examples/absent"}', "400 invalid_source"],
   ['{"source":"examples"}', "422 invalid_app"],
 ])("importing %s is %s", async (body, expected) => {
   expect(await setUp().refusal(IMPORT, { body })).toBe(expected);
@@ -149,15 +217,18 @@ it("a POST that any page could send without the server's consent is refused", as
   );
 });
 
-it("the host's disk is closed to a tenant, and to all with importRoot: false", async () => {
-  const source = writeApp();
-  expect(await setUp().refusal(IMPORT, { as: "acme", json: { source } })).toBe("403 forbidden");
-  for (const spelling of [source, `file:${source}`]) {
-    expect(await setUp({ importRoot: false }).refusal(IMPORT, { json: { source: spelling } })).toBe(
-      "403 forbidden",
-    );
-  }
-});
+it.each(SOURCE_ROUTES)(
+  "%s closes the host's disk to a tenant, and to all with importRoot: false",
+  async (path) => {
+    const source = writeApp();
+    expect(await setUp().refusal(`POST ${path}`, { as: "acme", json: { source } })).toBe("403 forbidden");
+    for (const spelling of [source, `file:${source}`]) {
+      expect(await setUp({ importRoot: false }).refusal(`POST ${path}`, { json: { source: spelling } })).toBe(
+        "403 forbidden",
+      );
+    }
+  },
+);
 
 it("no path or link leads an import out of importRoot", async () => {
   const base = temporaryFolder();
@@ -178,7 +249,7 @@ it("no path or link leads an import out of importRoot", async () => {
   ]) {
     expect(await refusal(IMPORT, { json: { source } })).toBe("403 forbidden");
   }
-  expect(await refusal(IMPORT, { json: { source: "link" } })).toBe("422 source_error");
+  expect(await refusal(IMPORT, { json: { source: "link" } })).toBe("400 invalid_source");
   expect(await ids("/apps")).toEqual([APP]);
 });
 
@@ -194,7 +265,7 @@ it("a DELETE that names a version in its body removes nothing, and a browser's n
   expect((await call(`DELETE /apps/${id}`, { headers })).body).toEqual({ removed: 1 });
 });
 
-it.each(["/apps/import", `/apps/${APP}/refresh`])(
+it.each([...SOURCE_ROUTES, `/apps/${APP}/refresh`])(
   "a client that hangs up aborts POST %s, and nothing is logged",
   async (path) => {
     const client = new AbortController();
@@ -215,7 +286,7 @@ it.each(["/apps/import", `/apps/${APP}/refresh`])(
         return response;
       }),
     );
-    const body = JSON.stringify(path === "/apps/import" ? { source } : {});
+    const body = JSON.stringify(SOURCE_ROUTES.includes(path) ? { source } : {});
     await expect(fetch(url + path, { method: "POST", body, signal: client.signal })).rejects.toThrow();
     await expect.poll(() => status).toBe(499);
     expect(logged).toEqual([]);
