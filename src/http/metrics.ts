@@ -4,6 +4,8 @@ import type { ApiOptions } from "./types.ts";
 
 /** From a warm read to the import of a pack. */
 const BUCKETS_SECONDS = [0.0001, 0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60];
+/** Between two requests the counting code leaves the processor's cache, so many are counted at once. */
+const BATCH_SIZE = 128;
 
 /** A figure that is kept elsewhere, and read at each scrape. */
 type Reading<Stats> = [name: string, help: string, read: (stats: Stats) => number];
@@ -52,6 +54,7 @@ export class Metrics {
     labelNames: ["code"],
     registers: [this.#registry],
   });
+  readonly #uncounted: { route: string; status: number; durationMs: number }[] = [];
 
   constructor({ registry, store }: ApiOptions) {
     this.#expose(LOAD_READINGS, () => registry.loadCacheStats());
@@ -60,12 +63,19 @@ export class Metrics {
 
   /** `route` is a method and a pattern, such as "GET /apps/:id". */
   count(route: string, status: number, durationMs: number, code: string | undefined): void {
-    this.#requests.inc({ route, status });
-    this.#durations.observe({ route }, durationMs / 1000);
+    if (this.#uncounted.push({ route, status, durationMs }) === BATCH_SIZE) this.#countBatch();
     if (code !== undefined) this.#errors.inc({ code });
   }
 
+  #countBatch(): void {
+    for (const { route, status, durationMs } of this.#uncounted.splice(0)) {
+      this.#requests.inc({ route, status });
+      this.#durations.observe({ route }, durationMs / 1000);
+    }
+  }
+
   async reply(): Promise<Response> {
+    this.#countBatch();
     const headers = { "content-type": this.#registry.contentType, "cache-control": "no-store" };
     return new Response(await this.#registry.metrics(), { headers });
   }

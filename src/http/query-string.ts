@@ -16,15 +16,27 @@ export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "counts",
 export function parseQueryString(known: readonly string[], url: string): QueryString {
   const start = url.indexOf("?");
   if (start < 0) return {};
-  const parameters: QueryString = Object.create(null);
-  for (const [name, value] of new URLSearchParams(url.slice(start))) {
+  const parameters: QueryString = {};
+  for (const [name, value] of pairsOf(url.slice(start + 1))) {
     if (!known.includes(name)) parse(keys(...known), { [name]: value }, "The query string");
-    if (name in parameters) {
+    if (Object.hasOwn(parameters, name)) {
       throw invalidQuery(`Give ${quote(name)} once. Only ids and visibility take several, with commas`);
     }
     parameters[name] = value || (name === "ids" ? "" : undefined);
   }
   return parameters;
+}
+
+/** `URLSearchParams` is slow to walk a cursor, which is long and has nothing to decode. */
+function pairsOf(search: string): Iterable<[name: string, value: string]> {
+  if (search.includes("%") || search.includes("+")) return new URLSearchParams(search);
+  return search
+    .split("&")
+    .filter((pair) => pair !== "")
+    .map((pair) => {
+      const end = pair.indexOf("=");
+      return end < 0 ? [pair, ""] : [pair.slice(0, end), pair.slice(end + 1)];
+    });
 }
 
 export function flagOf(parameters: QueryString, name: string): boolean {
