@@ -48,7 +48,10 @@ export async function run(context: Context): Promise<void> {
       answer: ({ chunks }: { chunks: Buffer[] }) => Buffer.concat(chunks),
       longerTurns: 3,
       contenders: [...contenders],
-      notes: [`The servers share another process, and each gets ${CONNECTIONS} connections.`],
+      notes: [
+        `The servers share another process, and each gets ${CONNECTIONS} connections.`,
+        `The cases with icons have a catalog of at most ${APPS_WITH_ICONS} apps.`,
+      ],
     });
     if (!context.settings.profileDir) return;
     await Promise.all([
