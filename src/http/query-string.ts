@@ -1,24 +1,25 @@
 import { invalidQuery, quote } from "../core/errors.ts";
 import { parse } from "../core/parse.ts";
 import { keys } from "../core/schema.ts";
-import { type ListQuery, MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts } from "../index.ts";
+import { MAX_IDS_PER_QUERY, type ReadOpts, type ScopeOpts, type SummaryQuery } from "../index.ts";
 import { HttpError } from "./errors.ts";
 
-type QueryString = Partial<Record<string, string>>;
+export type QueryString = Partial<Record<string, string>>;
 
 export const APP_PARAMETERS = ["fresh"];
+export const ICON_PARAMETERS = ["version", "dark", "fresh"];
 const FILTERS = ["q", "category", "interface", "maturity", "visibility", "ids"];
 const SDK_PARAMETERS = ["snapshot", "offset", "managed", "compact"];
-export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "fresh", ...SDK_PARAMETERS];
+export const LIST_PARAMETERS = [...FILTERS, "sort", "limit", "cursor", "counts", "fresh", ...SDK_PARAMETERS];
 
 /** A form sends its empty fields too, so they count as absent. Only `ids=` means something: the empty set. */
 export function parseQueryString(known: readonly string[], url: string): QueryString {
   const start = url.indexOf("?");
   if (start < 0) return {};
-  const parameters: QueryString = Object.create(null);
-  for (const [name, value] of new URLSearchParams(url.slice(start))) {
+  const parameters: QueryString = {};
+  for (const [name, value] of pairsOf(url.slice(start + 1))) {
     if (!known.includes(name)) parse(keys(...known), { [name]: value }, "The query string");
-    if (name in parameters) {
+    if (Object.hasOwn(parameters, name)) {
       throw invalidQuery(`Give ${quote(name)} once. Only ids and visibility take several, with commas`);
     }
     parameters[name] = value || (name === "ids" ? "" : undefined);
@@ -26,14 +27,31 @@ export function parseQueryString(known: readonly string[], url: string): QuerySt
   return parameters;
 }
 
-export function readOptsOf(scope: ScopeOpts, { fresh = "false" }: QueryString): ReadOpts {
-  if (fresh === "false" || fresh === "0") return scope;
-  if (fresh === "true" || fresh === "1") return { ...scope, fresh: true };
-  throw invalidQuery(`fresh must be true or false, but is ${quote(fresh)}`);
+/** `URLSearchParams` is slow to walk a cursor, which is long and has nothing to decode. */
+function pairsOf(search: string): Iterable<[name: string, value: string]> {
+  if (search.includes("%") || search.includes("+")) return new URLSearchParams(search);
+  return search
+    .split("&")
+    .filter((pair) => pair !== "")
+    .map((pair) => {
+      const end = pair.indexOf("=");
+      return end < 0 ? [pair, ""] : [pair.slice(0, end), pair.slice(end + 1)];
+    });
+}
+
+export function flagOf(parameters: QueryString, name: string): boolean {
+  const value = parameters[name];
+  if (value === undefined || value === "false" || value === "0") return false;
+  if (value === "true" || value === "1") return true;
+  throw invalidQuery(`${name} must be true or false, but is ${quote(value)}`);
+}
+
+export function readOptsOf(scope: ScopeOpts, parameters: QueryString): ReadOpts {
+  return flagOf(parameters, "fresh") ? { ...scope, fresh: true } : scope;
 }
 
 /** Gives the parameters their types. The registry checks the values. */
-export function listQueryOf(parameters: QueryString): ListQuery {
+export function listQueryOf(parameters: QueryString): SummaryQuery {
   const { q, category, maturity, visibility, ids, sort, cursor } = parameters;
   refuseUnsupported(parameters);
   return {
@@ -46,7 +64,8 @@ export function listQueryOf(parameters: QueryString): ListQuery {
     sort,
     limit: limitOf(parameters),
     cursor,
-  } as ListQuery;
+    counts: flagOf(parameters, "counts") || undefined,
+  } as SummaryQuery;
 }
 
 export function limitOf({ limit }: QueryString): number | undefined {
