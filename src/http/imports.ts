@@ -1,11 +1,10 @@
 // Preview, import and refresh, with the replies that the w6w SDK reads.
 import { versionSummaryOf } from "../apps/model/row.ts";
 import { keys } from "../core/schema.ts";
-import type { PackEntryResult, RefreshOpts, RegisterResult } from "../index.ts";
+import type { PackEntry, PackEntryResult, RefreshOpts, RegisterResult } from "../index.ts";
 import { readBody } from "./body.ts";
 import { failedForClient } from "./errors.ts";
 import { record } from "./guard.ts";
-import { preview } from "./preview.ts";
 import { jsonReply } from "./replies.ts";
 import { packInfo } from "./shapes.ts";
 import { sourceRoute, untilHangUp } from "./sources.ts";
@@ -17,11 +16,23 @@ const REFRESH_BODY = keys("versionBump", "force", "note");
 export function importRoutes(settings: ApiSettings): WriteRoute[] {
   const { registry, maxBodyBytes, onError } = settings;
 
-  const previewSource = sourceRoute(settings, ["refresh"], async (context, source, opts) => {
-    const found = await preview(settings, source, opts);
-    record(context, { source });
-    return jsonReply(found);
-  });
+  const previewSource = sourceRoute(
+    settings,
+    ["refresh"],
+    async (context, sourceRef, { by: _unused, ...opts }) => {
+      const found = await registry.preview(sourceRef, opts);
+      record(context, { source: sourceRef });
+      if ("app" in found) return jsonReply({ kind: "app", sourceRef, app: found.app });
+      const entries = found.entries.map((entry, index) => {
+        const { path, id: pinnedId, version: pinnedVersion, optional } = found.pack.apps[index] as PackEntry;
+        const outcome = entry.ok
+          ? entry.result
+          : { alreadyRegistered: false, peekError: failedForClient(entry, onError).error.message };
+        return { path, ...outcome, pinnedId, pinnedVersion, optional };
+      });
+      return jsonReply({ kind: "pack", sourceRef, pack: packInfo(found.pack), entries });
+    },
+  );
 
   const importSource = sourceRoute(
     settings,

@@ -18,6 +18,8 @@ export interface IndexSources {
   closed: AbortSignal;
 }
 
+/** A steady stream of writes must not keep a search waiting for ever. */
+const MAX_ROUNDS = 3;
 export const BATCHES_AT_ONCE = 4;
 const BATCH_SIZE = Math.min(Math.ceil(BODIES_UNDER_WAY / BATCHES_AT_ONCE), 32);
 
@@ -49,7 +51,13 @@ export class LiveIndex {
   async catchUp(scan: boolean): Promise<void> {
     if (!this.#isWatching) this.#watch();
     this.#needsScan ||= scan;
-    if (this.#needsScan || this.#isUpdating || this.#changedIds.size > 0) await this.#update();
+    // A release that lands during an update leaves part of itself in the index, until the next.
+    for (
+      let round = 0;
+      round < MAX_ROUNDS && (this.#needsScan || this.#isUpdating || this.#changedIds.size > 0);
+      round++
+    )
+      await this.#update();
   }
 
   /** A search that is waiting still gets its answer. */

@@ -173,7 +173,7 @@ it("logs each write and each fault as a line of JSON, with no secret in it", asy
     .map((line) => JSON.parse(line));
   expect(lines.filter(({ event }) => event === "write")).toMatchObject([
     { route: "POST /apps/import", status: 200, id: "com.example.hello", source: "examples/apps/hello" },
-    { route: "POST /apps/import", code: "invalid_query" },
+    { route: "POST /apps/import", code: "invalid_source" },
     { route: "DELETE /apps/:id", status: 400, id: "…\n" },
     { route: "DELETE /apps/:id", status: 401, code: "unauthorized" },
     { route: "PATCH /apps/:id/lifecycle", status: 500 },

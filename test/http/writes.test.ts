@@ -145,8 +145,7 @@ it("a preview tells what a source holds, with its warnings, and writes nothing",
   const odd = join(source, "odd");
   expect(await preview(odd)).toMatchObject({
     kind: "app",
-    app: { id: idOf("odd"), version: "1.0.0" },
-    warnings,
+    app: { id: idOf("odd"), version: "1.0.0", displayName: idOf("odd"), warnings },
   });
   expect(await preview(writePack({}))).toMatchObject({ kind: "pack", entries: [] });
   expect(store.stats().revision).toBe(1);

@@ -128,6 +128,8 @@ export const PACK_OPTS = is.fields({
   ...ENTRY_FIELDS,
 } satisfies is.FieldsOf<PackOpts>);
 
+export const PREVIEW_OPTS = is.fields(SOURCE_FIELDS);
+
 /** It takes what `deploy` does, short of a condition, so that one object can serve both. */
 const PLAN_FIELDS = { ...SOURCE_FIELDS, ...ENTRY_FIELDS, ...ATTRIBUTION_FIELDS };
 export const PLAN_OPTS = is.fields(PLAN_FIELDS satisfies is.FieldsOf<PlanOpts>);

@@ -15,6 +15,7 @@ import { AppLoader } from "./app-loader.ts";
 import { adaptStore } from "./host-store.ts";
 import { Importer } from "./importer.ts";
 import { registerAppOrPack, registerPack } from "./pack.ts";
+import { preview } from "./preview.ts";
 import { refresh } from "./refresh.ts";
 import { storeVersion } from "./register.ts";
 import type * as Releases from "./releases/index.ts";
@@ -97,6 +98,10 @@ export function createRegistry(options: RegistryOptions = {}): Registry {
     export: releasing("exportFile"),
     import: releasing("importFile"),
     history: (query, opts) => store.history(query, opts),
+    async preview(ref, opts, extra?: unknown) {
+      refuseExtra(extra);
+      return preview(parts, ref, opts);
+    },
     async register(ref, given, extra?: unknown) {
       // The RFC writes the refused call with the origin in place of the reference.
       if (isRecord(ref as unknown)) checkOrigin((ref as RegisterOpts).origin);

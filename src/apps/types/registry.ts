@@ -101,6 +101,20 @@ export interface LoadCacheStats {
   versions: number;
 }
 
+export type PreviewOpts = Pick<RegisterOpts, "owner" | "policy" | "signal">;
+
+export interface PreviewedApp {
+  id: string;
+  version: string;
+  displayName: string;
+  description: string;
+  /** Whether the owner sees an app of this id, in any version. */
+  alreadyRegistered: boolean;
+  warnings?: string[];
+}
+
+export type Preview = { app: PreviewedApp } | { pack: Pack; entries: EntryOutcome<PreviewedApp>[] };
+
 export interface RegistryHooks {
   /** Gives the folder for a source reference. */
   resolveSource?(ref: string): Promise<string>;
@@ -131,6 +145,8 @@ export interface Registry {
   /** Takes in an exported file as a release. */
   import(file: string, opts?: ImportFileOpts): Promise<Release>;
 
+  /** What a source holds, for someone who is to choose from it. It writes nothing. */
+  preview(ref: string, opts?: PreviewOpts): Promise<Preview>;
   /** Stores the app at a source reference. Registering the same description again changes nothing. */
   register(ref: string, opts?: RegisterOpts): Promise<RegisterResult>;
   /** Registers each app that a `w6w-pack.json` lists. One failure does not stop the rest. */
