@@ -2,7 +2,8 @@
 -- KEYS   see includes/app-write
 -- ARGV   3 the upload's prefix   4 the release's scope key   5 who and why   6 id of that scope's newest release, or 0
 --        7 the release's record, or empty   8 number of steps   9… the steps: app id, its stamp, its owner's scope key,
---        type, latest version, "r" if retired, adoption, overlay, versions to withdraw, number of new versions, their records
+--        type, latest version, "r" if retired, adoption, overlay, versions to put back or,
+--        followed by "!", to withdraw, number of new versions, their records;
 --        then an id and a stamp for each app that must merely be unchanged
 -- Reply  {"ok", tip, release id, time} | {"moved"} | {"swept"} if the upload is no longer whole | {"damaged", tip, app id}
 -- Log    one record for each step, applied together
@@ -43,7 +44,7 @@ local function read_step()
     step.headers[step.added[i].version] = step.added[i]
   end
   step.latest = require_version(step, latest)
-  for version in withdrawn:gmatch('%S+') do table.insert(step.withdrawn, require_version(step, version)) end
+  for version, mark in withdrawn:gmatch('([^ !]+)(!?)') do step.withdrawn[require_version(step, version)] = mark == '!' end
   return step
 end
 
@@ -55,7 +56,7 @@ local function take_step(step, release)
     save_version(row, header, digits(changed_at))
     redis.call('ZREM', VERSION_ORDER, upload_member(upload, header.write_id))
   end
-  for _, header in ipairs(step.withdrawn) do mark_withdrawn(row, header, true) end
+  for header, withdrawn in pairs(step.withdrawn) do mark_withdrawn(row, header, withdrawn) end
   row.version_count, row.retired, row.adoption = digits(row.version_count + #step.added), step.retired, step.adoption
   if step.overlay ~= '' then row.maturity, row.visibility, row.successor = step.overlay:match('^(%S*) (%S*) (%S*)$') end
   changed_at = changed_at + 1
@@ -64,7 +65,7 @@ local function take_step(step, release)
 end
 
 return write_app(function()
-  if newest_release() ~= ARGV[6] + 0 then return 'moved' end
+  if newest_in('s' .. scope) ~= ARGV[6] + 0 then return 'moved' end
   local steps, added = {}, 0
   for i = 1, ARGV[8] + 0 do
     steps[i] = read_step()

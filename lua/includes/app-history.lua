@@ -40,18 +40,17 @@ local function drop_release(member)
   redis.call('HDEL', RELEASES, number_in(member))
 end
 
+-- 0 if the list is empty.
+local function newest_in(list)
+  local member = redis.call('ZREVRANGEBYLEX', HISTORY, '(' .. list .. '\1', '[' .. list .. '\0', 'LIMIT', 0, 1)[1]
+  return tonumber(member and number_in(member)) or 0
+end
+
 -- Gives its id.
 local function add_release(record)
-  local number = string.format('%016d', (redis.call('HGET', RELEASES, 'last') or 0) + 1)
+  local number = string.format('%016d', math.max(tonumber(redis.call('HGET', RELEASES, 'last')) or 0, newest_in('r')) + 1)
   redis.call('HSET', RELEASES, 'last', number, number, digits(changed_at) .. '\n' .. scope .. '\n' .. record)
   redis.call('ZADD', HISTORY, 0, list_member('r', number), 0, list_member('s' .. scope, number))
   for _, member in ipairs(all_but_newest('s' .. scope, KEPT_RELEASES)) do drop_release(member) end
   return digits(number + 0)
-end
-
--- 0 if the scope has none.
-local function newest_release()
-  local list = 's' .. scope
-  local member = redis.call('ZREVRANGEBYLEX', HISTORY, '(' .. list .. '\1', '[' .. list .. '\0', 'LIMIT', 0, 1)[1]
-  return member and number_in(member) + 0 or 0
 end

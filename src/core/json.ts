@@ -29,7 +29,11 @@ export function withoutNulls(record: object): Record<string, unknown> {
 
 /** JSON text of one byte a character, which is copied and parsed faster than UTF-8. */
 export function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u0080-\uffff]/g, escapeUnit);
+  return toAscii(JSON.stringify(value));
+}
+
+export function toAscii(json: string): string {
+  return json.replace(/[\u0080-\uffff]/g, escapeUnit);
 }
 
 /** Freezes a tree of plain JSON in place. */

@@ -1,7 +1,8 @@
 // Bodies that are ready to send. One bound covers them all, whether remembered or on their way to a client.
+
 import { LRUCache } from "lru-cache";
-import { escapeUnit } from "../core/errors.ts";
 import { sha256Bytes } from "../core/hash.ts";
+import { toAscii } from "../core/json.ts";
 import { REPLY_CACHE_BYTES } from "../core/memory.ts";
 import type { Icon } from "../index.ts";
 
@@ -52,10 +53,6 @@ export function encodeItem(value: unknown): Encoded {
 
 export function encodeIcon({ type, bytes }: Icon): Encoded {
   return Object.assign(withinBound(new Uint8Array(bytes)), { imageType: type });
-}
-
-export function toAscii(json: string): string {
-  return json.replace(/[\u0080-\uffff]/g, escapeUnit);
 }
 
 function withinBound(body: NonNullable<Encoded["body"]>): Encoded {

@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
+import { asciiJson } from "../core/json.ts";
 import type { SummaryPage } from "../index.ts";
-import { type Encoded, encodeText, MAX_WHOLE_BYTES, toAscii } from "./encoded.ts";
+import { type Encoded, encodeText, MAX_WHOLE_BYTES } from "./encoded.ts";
 import { largeBody, type Remake } from "./large-body.ts";
 
 const JSON_TYPE = "application/json; charset=utf-8";
@@ -21,7 +22,7 @@ export function pageReply(
   rest: Omit<SummaryPage, "items">,
   remakeOf: (index: number) => Remake,
 ): Response {
-  const fields = toAscii(JSON.stringify(rest)).slice(1);
+  const fields = asciiJson(rest).slice(1);
   const end = fields === "}" ? "]}" : `],${fields}`;
   let length = PAGE_START.length + end.length - Math.min(items.length, 1);
   let high = items.length;

@@ -1,4 +1,5 @@
 import { paced } from "../core/gate.ts";
+import { ownCopy } from "../core/memory.ts";
 import type { AppSummary, RegisteredApp } from "../index.ts";
 import { documentsOf, type SearchDocument } from "./documents.ts";
 import { Ranking } from "./ranking.ts";
@@ -10,8 +11,9 @@ export interface IndexBounds {
 }
 
 interface IndexedApp {
-  /** Differs after any write to the app. */
-  state: string;
+  /** One of these two differs after any write to the app. */
+  updatedAt: string;
+  version: string;
   tenant: string | undefined;
   documents: SearchDocument[];
   bytes: number;
@@ -19,9 +21,6 @@ interface IndexedApp {
 
 /** The rest of a bound is kept for apps, so that they are still found once actions no longer fit. */
 const ACTIONS_SHARE = 0.8;
-
-const stateOf = (app: AppSummary | RegisteredApp) =>
-  `${app.updatedAt} ${"latest" in app ? app.latest.version : app.version}`;
 
 /** Apps as documents, for as many as fit. Changes let the event loop turn, and must not overlap. */
 export class BoundedIndex {
@@ -41,12 +40,21 @@ export class BoundedIndex {
   }
 
   isCurrent(summary: AppSummary): boolean {
-    return this.#apps.get(summary.id)?.state === stateOf(summary);
+    const indexed = this.#apps.get(summary.id);
+    return (
+      indexed?.updatedAt === summary.updatedAt && indexed.version === summary.version && !summary.retired
+    );
   }
 
   async add(app: RegisteredApp): Promise<void> {
     const { tenant } = app.owner;
-    const indexed: IndexedApp = { state: stateOf(app), tenant, documents: [], bytes: 0 };
+    const indexed: IndexedApp = {
+      updatedAt: app.updatedAt,
+      version: ownCopy(app.latest.version),
+      tenant,
+      documents: [],
+      bytes: 0,
+    };
     this.#apps.set(app.id, indexed);
     const documents = documentsOf(app.latest);
     const addNext = () => {

@@ -1,13 +1,13 @@
 import { setImmediate } from "node:timers/promises";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
 import { ownerKey } from "../apps/model/scope.ts";
+import { withoutDamaged } from "../apps/model/without-damaged.ts";
 import { type Gate, paced } from "../core/gate.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
 import { Mutex } from "../core/mutex.ts";
 import { slices } from "../core/slices.ts";
-import type { AppSummary, Registry, ScopeOpts } from "../index.ts";
+import type { AppSummary, Page, Registry, ScopeOpts } from "../index.ts";
 import { BoundedIndex, type IndexBounds } from "./bounded-index.ts";
-import { listedAmong } from "./listed.ts";
 
 export interface IndexSources {
   registry: Registry;
@@ -141,4 +141,13 @@ export class LiveIndex {
   #owns({ owner }: Pick<AppSummary, "owner">): boolean {
     return this.#scope.unscoped === true || ownerKey(owner) === ownerKey(this.#scope.caller);
   }
+}
+
+/** Those of `ids` that a page would show. A retired app answers to its id, but is on no page. */
+async function listedAmong<App extends { retired?: true }>(
+  ids: readonly string[],
+  list: (ids: readonly string[]) => Promise<Page<App>>,
+): Promise<App[]> {
+  const { items } = await withoutDamaged(ids, list);
+  return items.filter((app) => !app.retired);
 }

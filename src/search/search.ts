@@ -1,18 +1,21 @@
 import { NAME, parseOpts } from "../apps/model/arguments.ts";
 import { MAX_PAGE_SIZE } from "../apps/model/limits.ts";
 import { GLOBAL_KEY } from "../apps/model/scope.ts";
-import { viewerOf, visibleKeys } from "../apps/model/viewer.ts";
+import { type Viewer, viewerOf, visibleKeys } from "../apps/model/viewer.ts";
+import { withoutDamaged } from "../apps/model/without-damaged.ts";
 import { RegistryError } from "../core/errors.ts";
 import { Gate } from "../core/gate.ts";
 import { DEFAULT_SEARCH_BYTES } from "../core/memory.ts";
 import { parse, refuseExtra } from "../core/parse.ts";
 import * as is from "../core/schema.ts";
-import type { ReadOpts, Registry } from "../index.ts";
-import { listedAmong } from "./listed.ts";
+import type { AppSummary, ReadOpts, Registry } from "../index.ts";
+import type { BoundedIndex } from "./bounded-index.ts";
 import { BATCHES_AT_ONCE } from "./live-index.ts";
 import { OwnerIndexes } from "./owner-indexes.ts";
 import type { Ranked } from "./ranking.ts";
 import type { FindOpts, Search, SearchHit, SearchOptions } from "./types.ts";
+
+const MAX_ATTEMPTS = 3;
 
 const REGISTRY = is.withMethods<Registry>("a Registry", "list");
 
@@ -47,18 +50,40 @@ export function createSearch(options: SearchOptions, ...extra: []): Search {
     maxBytes,
   );
 
+  /** Best first, from every index that the viewer may search. */
+  async function rankAll(text: string, viewer: Viewer, scans: boolean) {
+    const searched: BoundedIndex[] = [];
+    let ranked: Ranked[] = [];
+    let documents = 0;
+    for (const key of new Set([GLOBAL_KEY, ...visibleKeys(viewer)])) {
+      closing.signal.throwIfAborted();
+      const live = indexes.of(key);
+      await live.catchUp(scans);
+      const found = live.index.ranking.rank(text, documents);
+      if (found.length > 0)
+        ranked = ranked.length === 0 ? found : ranked.concat(found).sort((a, b) => b.score - a.score);
+      documents += live.index.ranking.documentCount;
+      searched.push(live.index);
+    }
+    return { ranked, searched };
+  }
+
   /** The registry has the last word on each hit, so scope, policy and visibility are those of `list`. */
   async function bestListed(ranked: Ranked[], limit: number, category: string | undefined, opts: ReadOpts) {
     const hits: SearchHit[] = [];
+    const seen: AppSummary[] = [];
     for (let start = 0, end = limit; start < ranked.length && hits.length < limit; start = end, end *= 4) {
       const candidates = ranked.slice(start, end);
       const appIds = [...new Set(candidates.map(({ id }) => id.appId))];
-      const apps = await listedAmong(appIds, (ids) => registry.listSummaries({ ids, category }, opts));
-      const listed = new Set(apps.map(({ id }) => id));
+      const { items } = await withoutDamaged(appIds, (ids) =>
+        registry.listSummaries({ ids, category }, opts),
+      );
+      const listed = new Set<string>();
+      for (const app of items) if (seen.push(app) && !app.retired) listed.add(app.id);
       for (const candidate of candidates)
         if (hits.length < limit && listed.has(candidate.id.appId)) hits.push(hitOf(candidate));
     }
-    return hits;
+    return { hits, seen };
   }
 
   return {
@@ -71,23 +96,17 @@ export function createSearch(options: SearchOptions, ...extra: []): Search {
       // Any read brings the store within its bound on staleness, and so tells the watchers what has changed.
       await registry.listSummaries({ ids: [] }, opts);
 
-      let ranked: Ranked[] = [];
-      let documents = 0;
-      let isPartial = false;
-      for (const key of new Set([GLOBAL_KEY, ...visibleKeys(viewer)])) {
-        closing.signal.throwIfAborted();
-        const live = indexes.of(key);
-        await live.catchUp(viewer.fresh);
-        const { ranking, cutShort } = live.index;
-        const found = ranking.rank(text, documents);
-        if (found.length > 0)
-          ranked = ranked.length === 0 ? found : ranked.concat(found).sort((a, b) => b.score - a.score);
-        documents += ranking.documentCount;
-        isPartial ||= cutShort.size > 0;
+      for (let attempt = 1; ; attempt++) {
+        const { ranked, searched } = await rankAll(text, viewer, viewer.fresh || attempt > 1);
+        const ofKind = kind
+          ? ranked.filter(({ id }) => (id.action === undefined) === (kind === "app"))
+          : ranked;
+        const { hits: items, seen } = await bestListed(ofKind, limit, category, { ...opts, fresh: false });
+        // An old index, checked against new rows, would show part of a release.
+        const isOutdated = seen.some((app) => !searched.some((index) => index.isCurrent(app)));
+        if (isOutdated && attempt < MAX_ATTEMPTS) continue;
+        return searched.some(({ cutShort }) => cutShort.size > 0) ? { items, partial: true } : { items };
       }
-      if (kind) ranked = ranked.filter(({ id }) => (id.action === undefined) === (kind === "app"));
-      const items = await bestListed(ranked, limit, category, { ...opts, fresh: false });
-      return isPartial ? { items, partial: true } : { items };
     },
 
     async close() {

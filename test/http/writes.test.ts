@@ -120,7 +120,7 @@ it("a preview tells what a source holds, with its warnings, and writes nothing",
   const { call, store } = setUp();
   const source = writePack({
     old: {},
-    odd: { entry: { version: "1.0.0" } },
+    odd: { appearance: { icon: { svg: "./icon.svg" } }, entry: { version: "1.0.0" } },
     bad: { broken: true, entry: { optional: true } },
   });
   await call(IMPORT, { json: { source, paths: ["./old"] } });

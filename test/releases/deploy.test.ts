@@ -1,4 +1,4 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { createRegistry, MemoryDataStore } from "../../src/index.ts";
 import { ACME, GLOBEX } from "../../src/testing/fixtures.ts";
 import { writeApp } from "../apps/support/folders.ts";
@@ -106,6 +106,20 @@ describe.each(STORES)("%s", (_name, open) => {
     ]);
   });
 
+  it("a rollback gives back what its release adopted", async () => {
+    const { registry } = await replicas(open);
+    await registry.registerPack(writePack({ changed: {}, same: {} }));
+    await registry.deploy(writePack({ a: {} }));
+    await registry.deploy(writePack({ a: {}, changed: { version: "2.0.0" }, same: {} }));
+    await registry.rollback();
+    expect(brief(await registry.plan(writePack({ a: {} })))).toEqual([]);
+    await registry.rollback();
+    expect(brief(await registry.plan(writePack({ a: {} })))).toEqual([
+      "retired changed 2.0.0>",
+      "retired same 1.0.0>",
+    ]);
+  });
+
   it("a failed entry fails the whole deploy, unless it is optional, and then its app stays", async () => {
     const { registry, listed } = await replicas(open);
     await registry.deploy(writePack({ a: {}, b: {} }));
@@ -120,6 +134,9 @@ describe.each(STORES)("%s", (_name, open) => {
       code: "invalid_app",
       message: expect.stringMatching(/"\.\/b".*"\.\/twin".*"\.\/taken"/s),
     });
+    await expect(
+      registry.deploy(writePack({ a: { entry: { path: `${"./".repeat(600)}a` } } })),
+    ).rejects.toMatchObject({ code: "too_large" });
     await expect(registry.deploy(writePack({ taken: {} }))).rejects.toMatchObject({ code: "id_taken" });
     expect(await listed()).toEqual(["a 1.0.0", "b 1.0.0"]);
 
@@ -144,7 +161,9 @@ describe.each(STORES)("%s", (_name, open) => {
 
     const meddle = async () =>
       Boolean(await registry.register(writeApp({ id: idOf("b"), version: "2.0.0" })));
-    await expect(registry.deploy(source, { confirm: meddle })).rejects.toMatchObject(outdated);
+    const confirm = vi.fn(() => false).mockImplementationOnce(meddle);
+    await expect(registry.deploy(source, { confirm })).rejects.toMatchObject({ code: "declined" });
+    expect(confirm.mock.calls.map(([plan]) => plan.changes.length)).toEqual([1, 2]);
     await expect(registry.deploy(source, { expect: digest })).rejects.toMatchObject(outdated);
     await expect(registry.deploy(source, { confirm: () => false })).rejects.toMatchObject({
       code: "declined",

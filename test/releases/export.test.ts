@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { createRegistry, MemoryDataStore } from "../../src/index.ts";
-import { ACME, APP, appVersion, OTHER, put, putMany } from "../../src/testing/fixtures.ts";
+import { ACME, APP, appVersion, OTHER, put, putMany, putVersions } from "../../src/testing/fixtures.ts";
 import { temporaryFolder, writeApp } from "../apps/support/folders.ts";
 import { connect, STORES } from "../apps/support/stores.ts";
 import { brief, idOf, replicas, writePack } from "./packs.ts";
@@ -79,6 +79,27 @@ describe.each(STORES)("%s", (_name, open) => {
     expect((await registry.get(APP)).overlay).toEqual({ maturity: "beta", visibility: "unlisted" });
     expect(brief(await registry.rollback())).toEqual(["updated app 2.0.0>1.0.0"]);
     expect((await registry.get(APP)).overlay).toEqual({ visibility: "unlisted" });
+  });
+
+  it("the rollback of an import undoes its withdrawals, keeps later decisions, and is an unscoped call's newest", async () => {
+    const { registry, stores, versionsOf } = await replicas(open);
+    await registry.deploy(writePack({ other: {} }));
+    await putVersions(stores[0], "1.0.0", "2.0.0");
+    const file = await exportOf(async (staging) => {
+      await putVersions(staging, "1.0.0", "2.0.0");
+      await staging.setWithdrawn(APP, "1.0.0", true);
+      await staging.patchOverlay(APP, { maturity: "beta", visibility: "unlisted" });
+      await put(staging, idOf("own"), "1.0.0", { owner: ACME });
+    });
+    const { id } = await registry.import(file, UNSCOPED);
+    await registry.setVisibility(APP, "private");
+    expect(await registry.rollback(undefined, UNSCOPED)).toMatchObject({ source: `rollback:${id}` });
+    expect([await versionsOf("app"), (await registry.get(APP)).overlay]).toEqual([
+      ["2.0.0", "1.0.0"],
+      { visibility: "private" },
+    ]);
+    await registry.rollback(undefined, UNSCOPED);
+    expect(await versionsOf("app")).toEqual(["2.0.0", "1.0.0 withdrawn"]);
   });
 
   it("a version that holds other content fails the whole import", async () => {

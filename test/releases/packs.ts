@@ -9,7 +9,10 @@ export const idOf = (name) => `com.example.${name}`;
 export function writePack(apps, name = "shop") {
   const dir = temporaryFolder();
   const entries = Object.entries(apps).map(([folder, { entry, broken, ...app }]) => {
-    writeApp({ id: idOf(folder), ...app }, join(dir, folder));
+    writeApp(
+      { id: idOf(folder), appearance: { icon: { url: "https://example.com/icon.png" } }, ...app },
+      join(dir, folder),
+    );
     if (broken) writeFileSync(join(dir, folder, "index.ts"), "export default {");
     return { path: `./${folder}`, ...entry };
   });

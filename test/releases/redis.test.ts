@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
 import { createRegistry } from "../../src/index.ts";
+import { createSearch } from "../../src/search/index.ts";
 import { ACME, APP, appVersion, FRESH, OTHER, put } from "../../src/testing/fixtures.ts";
 import { temporaryFolder } from "../apps/support/folders.ts";
 import { client, openApps, proxyTo, server } from "../deployments/support.ts";
@@ -66,7 +67,7 @@ it("a damaged icon is named, and costs nothing else", async () => {
   const { version } = await store.putVersion({ version: appVersion(APP), icons: ICONS });
   await admin.hset(keyOf("icons"), version.iconDigests.light, "image/png\nother bytes");
   await expect(store.getIcon(APP)).rejects.toMatchObject({ code: "storage_error" });
-  expect(await store.verify()).toEqual([expect.stringContaining("An icon of")]);
+  expect(await store.verify()).toEqual([expect.stringContaining("The icon of")]);
   await store.putVersion({ version: appVersion(OTHER), icons: ICONS });
   expect([await store.verify(), await store.getIcon(APP)]).toEqual([[], ICONS.light]);
 });
@@ -201,4 +202,50 @@ it("a repair keeps retirement, adoption and withdrawals", async () => {
   );
   expect(await store.repair()).toMatchObject({ dropped: [], remaining: [] });
   expect(await standings()).toEqual(before);
+});
+
+it("a damaged release costs only its own way back, and a repair drops it or lists it again", async () => {
+  const { store, registry, admin } = await setUp();
+  for (const reply of ["one", "two"]) await registry.deploy(writePack({ a: { reply } }));
+  await admin.hset(keyOf("releases"), "0000000000000002", "junk", "last", "junk");
+  await expect(registry.rollback()).rejects.toMatchObject({ code: "storage_error" });
+  expect(await registry.deploy(writePack({ a: { reply: "three" } }))).toMatchObject({ id: 3 });
+  await admin.zrem(keyOf("history"), "s\u00000000000000000001");
+  expect(await store.repair()).toMatchObject({
+    repaired: { length: 2 },
+    dropped: [expect.stringContaining("release 2")],
+    remaining: [],
+  });
+  expect((await registry.releases()).items.map(({ id }) => id)).toEqual([3, 1]);
+});
+
+it("a damaged app fails its own entry, and an export", async () => {
+  const { store, registry, admin } = await setUp({ cache: false });
+  await registry.deploy(writePack({ a: {}, b: {}, c: {} }));
+  await admin.hdel(keyOf("code"), (await store.locate("com.example.a", undefined)).writeId);
+  await expect(registry.export(join(temporaryFolder(), "apps.gz"))).rejects.toThrow('"com.example.a" 1.0.0');
+  for (const id of ["com.example.b", "com.example.c"])
+    await admin.hdel(keyOf("bodies"), (await store.locate(id, undefined)).writeId);
+  const release = await registry.deploy(
+    writePack({ a: { version: "2.0.0" }, b: { entry: { optional: true } } }),
+  );
+  expect(release).toMatchObject({
+    changes: [{ to: "2.0.0" }],
+    failed: [{ path: "./b", error: { code: "storage_error" } }],
+  });
+});
+
+it("a search without a mirror sees no part of a release", async () => {
+  const { registry, redis } = await setUp();
+  const search = createSearch({
+    registry: createRegistry({ store: await openApps({ url: redis.url, cache: false }) }),
+  });
+  const sources = ["x", "y"].map((name) => writePack({ [name]: { displayName: "Widget" } }));
+  await registry.deploy(sources[0]);
+  await registry.deploy(sources[1]);
+  for (let turn = 0; turn < 30; turn++) {
+    expect((await search.find("widget", { kind: "app" })).items).toHaveLength(1);
+    await registry.rollback();
+  }
+  await search.close();
 });

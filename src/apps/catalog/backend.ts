@@ -109,8 +109,8 @@ export interface Ledger {
   commit(draft: ReleaseDraft, author: Author): Promise<{ id?: number; atUs: number } | undefined>;
   /** Newest first. It may give fewer than the limit, but one at least if there is any. */
   releases(range: LedgerRange): Promise<Numbered<{ atUs: number; record: ReleaseRecord }>[]>;
-  /** Newest first, numbered by their times. With `id`, those of that app in any scope. */
-  history(range: LedgerRange, id: string | undefined): Promise<Numbered<HistoryItem>[]>;
+  /** Newest first, numbered by their times. With `id`, those of that app in any scope. A damaged one has no value. */
+  history(range: LedgerRange, id: string | undefined): Promise<Numbered<HistoryItem | undefined>[]>;
   /** Some of the apps of an owner or its users. */
   appsUnder(owner: string): Promise<{ id: string; scope: string }[]>;
   /** Drops the releases and history of an owner and its users, and records that it did. */

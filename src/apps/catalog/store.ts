@@ -146,9 +146,12 @@ export class CatalogStore extends StoreReads implements Required<DataStore> {
     const page = await ledgerPage(
       query,
       (before, limit) => this.#ledger.history({ scope, before, limit }, query.id),
-      (item) => (scope ?? item.scope) === item.scope && !hides(policy, item.scope, item.value.id ?? ""),
+      (item) =>
+        !!item.value &&
+        (scope ?? item.scope) === item.scope &&
+        !hides(policy, item.scope, item.value.id ?? ""),
     );
-    return { ...page, items: page.items.map(({ value }) => value) };
+    return { ...page, items: page.items.map(({ value }) => value as HistoryItem) };
   }
 
   readStandings({ ids = [], scope, pack }: StandingsQuery): Promise<Standing[]> {

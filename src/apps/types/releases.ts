@@ -56,6 +56,8 @@ export interface Release extends Difference, Attribution {
   source: string;
   /** In a list of releases, for one that is a tenant's or a user's. */
   owner?: OwnerScope;
+  /** There, for one that concerns several owners. */
+  unscoped?: true;
 }
 
 /** The pack that last deployed an app, by its name, and the app's entry in it. */
@@ -82,7 +84,7 @@ export interface PlanOpts {
 export interface DeployOpts extends PlanOpts, Attribution {
   /** A plan's `digest`. If the source or the apps have moved since, nothing is written. */
   expect?: string;
-  /** Asked about a plan with changes, before anything is written. Unless it gives `true`, the deploy is `declined`. */
+  /** Asked about a plan with changes, before anything is written. Unless it gives `true`, the deploy is `declined`. If another write then changes the plan, it is asked again. */
   confirm?(plan: Plan): boolean | Promise<boolean>;
 }
 

@@ -88,7 +88,8 @@ export interface StandingsQuery {
 export interface ReleaseStep extends Pick<Standing, "id" | "owner" | "latest" | "retired" | "adoption"> {
   /** As the history is to tell it. Absent if only the adoption changes, which neither it nor a watcher hears of. */
   type?: ReleaseChange["type"];
-  withdraw?: readonly string[];
+  /** By version, whether it is to be withdrawn. */
+  withdrawn?: Readonly<Record<string, boolean>>;
   overlay?: LifecycleOverlay;
 }
 

@@ -15,7 +15,11 @@ export async function releases(options: PagedOptions): Promise<void> {
     page,
     ["RELEASE", "AT", ...(unscoped ? ["OWNER"] : []), "BY", "CHANGES", "SOURCE", "NOTE"],
     (release) => [
-      ...[String(release.id), release.at, ...(unscoped ? [ownerName(release.owner ?? {})] : [])],
+      ...[
+        String(release.id),
+        release.at,
+        ...(unscoped ? [release.unscoped ? "(several)" : ownerName(release.owner ?? {})] : []),
+      ],
       ...[release.by, totalsText(release), release.source, release.note],
     ],
   );

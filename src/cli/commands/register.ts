@@ -64,7 +64,8 @@ function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }:
 function packLines({ pack, results, failed }: PackResult): string[] {
   const stored = results.flatMap((entry) => (entry.ok ? [entry.result] : []));
   const added = stored.filter(({ registered }) => registered).length;
-  const totals = `${added} registered, ${stored.length - added} unchanged, ${failed} failed`;
+  const outdated = stored.filter(({ codeChanged }) => codeChanged).length;
+  const totals = `${added} registered, ${outdated > 0 ? `${outdated} with other code, ` : ""}${stored.length - added - outdated} unchanged, ${failed} failed`;
   return [
     ...stored.filter(({ registered, codeChanged }) => registered || codeChanged).map(outcomeOf),
     `${pack.name}: ${count(results.length, "app")}, ${totals}.`,

@@ -12,6 +12,7 @@ import type { WriteOnce } from "../transport/write-once.ts";
 import { AppExam } from "./exam.ts";
 import type { Fetcher } from "./fetcher.ts";
 import { Mending } from "./mending.ts";
+import { examineReleases } from "./release-exam.ts";
 import { noTraces, TRACED_KEYS } from "./traces.ts";
 
 const APPS_AT_ONCE = 16;
@@ -40,12 +41,15 @@ export async function auditApps(
     }
   };
   await Promise.all(Array.from({ length: APPS_AT_ONCE }, examineNext));
-  const strays = await findStrays(fetcher, writes, writeIds);
+  const others = [
+    ...(await findStrays(fetcher, writes, writeIds)),
+    ...(tip.format === 1 ? [] : await examineReleases(fetcher.tracer, writes)),
+  ];
 
   // An app that changed meanwhile was seen half before and half after, so nothing can be said of it.
   const changed = await idsChangedSince(log, tip);
   const certain = [...findings].filter(([id]) => !changed.has(id)).sort(([a], [b]) => ascending(a, b));
-  return [...certain.map(([, finding]) => finding), ...(changed.size === 0 ? strays : [])];
+  return [...certain.map(([, finding]) => finding), ...(changed.size === 0 ? others : [])];
 }
 
 /** Each log record repeats its app's row, or tells that the app is gone. */

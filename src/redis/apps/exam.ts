@@ -32,7 +32,7 @@ interface AuditParts {
 }
 
 /**
- * Examines one app. Only a body and its code cannot be made again: a version record comes from the body, the
+ * Examines one app. Only a body, its code and its icons cannot be made again: a version record comes from the body, the
  * members from the records, and a row from its copy in the change log or, failing that, from the versions.
  */
 export class AppExam {
@@ -172,8 +172,13 @@ export class AppExam {
       fetcher.code(ref).catch((error) => (error instanceof DamagedApp ? null : Promise.reject(error))),
     ]);
     const hasCode = code ? sha256(code.bundle) === code.sha256 : code === undefined && !body?.codeDigest;
-    if (!body || !hasCode) {
-      this.#problems.push(`The ${body ? "code" : "body"} of ${name} is missing or damaged.`);
+    const icons = await Promise.all(
+      Object.values(body?.iconDigests ?? {}).map((digest) => fetcher.icon(digest)),
+    );
+    if (!body || !hasCode || icons.includes(undefined)) {
+      this.#problems.push(
+        `The ${!body ? "body" : hasCode ? "icon" : "code"} of ${name} is missing or damaged.`,
+      );
       this.#losses.push(`The version ${name}, which can then be registered again.`);
       this.#mending.delete("versions", field);
       this.#mending.delete("versionOrder", member);
@@ -182,12 +187,6 @@ export class AppExam {
     }
     if (digestDescription(body) !== body.digest)
       this.#remarks.push(`The description of ${name} does not match its digest.`);
-    for (const digest of Object.values(body.iconDigests ?? {})) {
-      if (!(await fetcher.icon(digest)))
-        this.#remarks.push(
-          `An icon of ${name} is missing or damaged. Storing any version with that icon restores it.`,
-        );
-    }
     if (!this.#traces.versionOrder.has(member)) {
       this.#problems.push(`${name} is missing from the version order.`);
       this.#mending.add("versionOrder", member);

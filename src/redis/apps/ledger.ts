@@ -1,10 +1,11 @@
 import type { Author, Ledger, LedgerRange } from "../../apps/catalog/backend.ts";
 import { DamagedApp } from "../../apps/model/errors.ts";
 import { isAppId } from "../../apps/model/lifecycle.ts";
-import { isUnder, ownerKey } from "../../apps/model/scope.ts";
+import { isUnder, ownerKey, UNSCOPED_KEY } from "../../apps/model/scope.ts";
 import { adoptionText, type Selection } from "../../apps/model/standing.ts";
 import type { ReleaseDraft, ReleaseStep } from "../../apps/types.ts";
 import { RegistryError } from "../../core/errors.ts";
+import { Damage } from "../errors.ts";
 import { compress } from "../format/codec.ts";
 import {
   changeList,
@@ -85,13 +86,25 @@ export class RedisLedger implements Ledger {
   async releases(range: LedgerRange) {
     const { history, releases } = this.#parts.keys;
     const items = await this.#readList([history, releases], releaseList(range.scope), range);
-    return Promise.all(items.map(([number, stored]) => decodeRelease(Number(String(number)), stored)));
+    return Promise.all(
+      items.map(
+        async ({ number, stored }) =>
+          (await decodeRelease(number, stored)) ?? this.#damagedRelease(number, range.scope),
+      ),
+    );
   }
 
   async history(range: LedgerRange, id: string | undefined) {
     if (id !== undefined && !isAppId(id)) return [];
     const items = await this.#readList([this.#parts.keys.history], changeList(range.scope, id), range);
-    return items.map(([number, member]) => decodeHistoryItem(Number(String(number)), member));
+    const decoded = items.map(
+      ({ number, stored }) => decodeHistoryItem(number, stored) ?? { number, scope: "", value: undefined },
+    );
+    if (decoded.some(({ value }) => !value))
+      this.#parts.fetcher.report(
+        new RegistryError("storage_error", "Items of the history are damaged, and are left out."),
+      );
+    return decoded;
   }
 
   async appsUnder(owner: string) {
@@ -115,7 +128,15 @@ export class RedisLedger implements Ledger {
 
   async #readList(keys: string[], list: string, { before, limit }: LedgerRange) {
     const args = [list, String(before).padStart(NUMBER_DIGITS, "0"), String(limit)];
-    return (await this.#parts.connection.read<[[Buffer, Buffer][]]>("get-history", keys, args)).values[0];
+    const { values } = await this.#parts.connection.read<[[Buffer, Buffer][]]>("get-history", keys, args);
+    return values[0].map(([number, stored]) => ({ number: Number(String(number)), stored }));
+  }
+
+  /** It keeps its number and its place, so that it costs only its own way back. */
+  #damagedRelease(number: number, scope = UNSCOPED_KEY) {
+    this.#parts.fetcher.report(new Damage(`the record of release ${number} cannot be read`));
+    const record = { source: "(damaged)", changes: [], unchanged: 0, failed: [], undo: undefined };
+    return { number, scope, value: { atUs: 0, record } };
   }
 
   /** An earlier upload of the same scope can no longer land, whether or not its process lives. */
@@ -132,14 +153,16 @@ async function commitArgs(
   author: Author,
   upload: Upload,
 ): Promise<Argument[]> {
-  const stepArgs = ({ id, owner, type, latest, retired, adoption, overlay, withdraw = [] }: ReleaseStep) => {
+  const stepArgs = ({ id, owner, type, latest, retired, adoption, overlay, withdrawn = {} }: ReleaseStep) => {
     const records = upload.recordsOf(id);
     const state = [
       latest,
       retired ? "r" : "",
       adoptionText(adoption),
       overlay ? encodeOverlay(overlay) : "",
-      withdraw.join(" "),
+      Object.entries(withdrawn)
+        .map(([version, isOut]) => `${version}${isOut ? "!" : ""}`)
+        .join(" "),
     ];
     return [
       id,

@@ -40,7 +40,7 @@ export class Tracer {
   /** Fields and members come one character a byte. A scan may give one twice. */
   async *scan(name: keyof AppKeys, pattern = "*"): AsyncGenerator<[string, Buffer]> {
     const command = APP_KEYS[name][1] === "hash" ? "hscanBuffer" : "zscanBuffer";
-    const count = ["bodies", "code", "icons"].includes(name) ? 20 : 1000;
+    const count = ["bodies", "code", "icons", "releases"].includes(name) ? 20 : 1000;
     let cursor = "0";
     do {
       const [next, items] = await this.#connection.command((client) =>

@@ -33,7 +33,8 @@ export function encodeOverlay(overlay: LifecycleOverlay): string {
   return OVERLAY_FIELDS.map((field) => overlay[field] ?? "").join(" ");
 }
 
-export function decodeHistoryItem(number: number, member: Buffer): Numbered<HistoryItem> {
+/** `undefined` if it is damaged. */
+export function decodeHistoryItem(number: number, member: Buffer): Numbered<HistoryItem> | undefined {
   const [type, id, scope = "", from, to, release, overlay, attribution = ""] = member
     .toString("utf8", NUMBER_DIGITS + 3)
     .split("\n");
@@ -50,16 +51,26 @@ export function decodeHistoryItem(number: number, member: Buffer): Numbered<Hist
     };
     return { number, scope, value: Object.freeze(value) };
   } catch {
-    throw new Damage(`the change of ${isoTime(number)} in the history cannot be read`);
+    return undefined;
   }
 }
 
-/** A line of its time, one of its scope key, and the compressed record. */
+/** A line of its time, one of its scope key, and the compressed record. `undefined` if it is damaged. */
 export async function decodeRelease(number: number, stored: Buffer) {
   const end = stored.indexOf("\n", stored.indexOf("\n") + 1);
   const [atUs, scope = ""] = stored.toString("utf8", 0, end).split("\n");
-  const record = deepFreeze(
-    await decompress<ReleaseRecord>(stored.subarray(end + 1), `the release ${number}`),
-  );
-  return { number, scope, value: { atUs: Number(atUs), record } };
+  try {
+    const record = deepFreeze(await decompress<ReleaseRecord>(stored.subarray(end + 1), "a release"));
+    return /^\d{1,16}$/.test(atUs ?? "")
+      ? { number, scope, value: { atUs: Number(atUs), record } }
+      : undefined;
+  } catch (error) {
+    if (error instanceof Damage) return undefined;
+    throw error;
+  }
+}
+
+/** A release's two members of "history", one character a byte. `field` is its id as "releases" has it. */
+export function releaseMembers(field: string, scope: string): string[] {
+  return [undefined, scope].map((each) => Buffer.from(`${releaseList(each)}\0${field}`).toString("latin1"));
 }

@@ -60,7 +60,10 @@ const pick = async (store: Store, wanted: string) => (await store.locate(APP, wa
 export const releaseCases = [
   test("a release adds versions, moves latest and withdraws, and is listed", async ({ store, replica }) => {
     await putVersions(store, "2.0.0");
-    const landed = await release(store, { [APP]: { latest: "1.5.0", withdraw: ["2.0.0"] }, [OTHER]: {} });
+    const landed = await release(store, {
+      [APP]: { latest: "1.5.0", withdrawn: { "2.0.0": true } },
+      [OTHER]: {},
+    });
     const other = await replica();
     assert.deepEqual([await latestOf(other, FRESH), await withdrawnOf(other)], ["1.5.0", ["2.0.0"]]);
     assert.deepEqual(await listed(other), [APP, OTHER]);

@@ -85,7 +85,8 @@ export class MemoryLedger implements Ledger {
     for (const content of added) this.#shelf.addVersion(ownerKey(step.owner), content);
     const app = this.#shelf.apps.get(id) as MemoryApp;
     const versionOf = (version: string) => app.versions.get(version) as MemoryVersion;
-    for (const version of step.withdraw ?? []) versionOf(version).withdrawn = true;
+    for (const [version, withdrawn] of Object.entries(step.withdrawn ?? {}))
+      versionOf(version).withdrawn = withdrawn || undefined;
     app.latest = versionOf(step.latest);
     app.retired = retired || undefined;
     app.adoption = adoptionText(step.adoption);

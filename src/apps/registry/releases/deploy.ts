@@ -2,7 +2,7 @@ import { ascending } from "../../../core/compare.ts";
 import { quote, RegistryError, type RegistryErrorCode } from "../../../core/errors.ts";
 import { sha256OfJson } from "../../../core/hash.ts";
 import { DEPLOY_OPTS, PLAN_OPTS, parseOpts } from "../../model/arguments.ts";
-import { refused } from "../../model/errors.ts";
+import { DamagedApp, refused } from "../../model/errors.ts";
 import { MAX_RELEASE_SIZE } from "../../model/limits.ts";
 import { hides } from "../../model/policy.ts";
 import { ownerKey, ownerOfKey } from "../../model/scope.ts";
@@ -34,22 +34,22 @@ export async function plan(parts: Parts, ref: string, given?: PlanOpts): Promise
 export async function deploy(parts: Parts, ref: string, given?: DeployOpts): Promise<Release> {
   const opts = parseOpts(DEPLOY_OPTS, given);
   await checkStore(parts, opts);
-  let expected = opts.expect;
-  let { confirm } = opts;
+  const { expect, confirm } = opts;
+  let confirmed: string | undefined;
   return withSourceApps(parts, ref, opts, (source) =>
     untilLanded(async () => {
       const { draft, plan, contents } = await draftDeploy(parts, source, opts);
       refuseFailures(plan.failed);
-      if (expected !== undefined && expected !== plan.digest) {
+      if (expect !== undefined && expect !== plan.digest) {
         throw new RegistryError(
           "release_conflict",
           "The plan is out of date: the source or its apps have changed since. Nothing was written. Plan again.",
         );
       }
-      if (confirm && plan.changes.length > 0) {
+      if (confirm && plan.changes.length > 0 && plan.digest !== confirmed) {
         if ((await confirm(structuredClone(plan))) !== true)
           throw new RegistryError("declined", "The plan was declined. Nothing was written.");
-        [expected, confirm] = [plan.digest, undefined];
+        confirmed = plan.digest;
       }
       opts.signal?.throwIfAborted();
       const drafted = draft.describe({ ...opts, ...plan, source: source.ref });
@@ -72,7 +72,26 @@ function* untilAborted<Item>(items: Item[], signal: AbortSignal | undefined): Ge
   }
 }
 
-async function draftDeploy({ store }: Parts, source: SourceApps, opts: PlanOpts) {
+/** A damaged app costs only its own entry, which fails. One that the pack no longer lists stays as it is. */
+async function draftDeploy(
+  parts: Parts,
+  source: SourceApps,
+  opts: PlanOpts,
+): ReturnType<typeof draftSoundApps> {
+  try {
+    return await draftSoundApps(parts, source, opts);
+  } catch (error) {
+    if (!(error instanceof DamagedApp) || source.pack === undefined || source.failedIds.has(error.id))
+      throw error;
+    const entry = source.apps.get(error.id)?.entry;
+    if (entry) source.failed.push(failedEntry(entry, error));
+    source.apps.delete(error.id);
+    source.failedIds.add(error.id);
+    return draftDeploy(parts, source, opts);
+  }
+}
+
+async function draftSoundApps({ store }: Parts, source: SourceApps, opts: PlanOpts) {
   const { apps, pack } = source;
   const scope = ownerKey(opts.owner);
   const owner = ownerOfKey(scope);

@@ -2,13 +2,11 @@
 import { RegistryError } from "../../../core/errors.ts";
 import { slices } from "../../../core/slices.ts";
 import { attributionIn } from "../../model/arguments.ts";
-import { comparePrecedence } from "../../model/semver.ts";
 import type {
   AppVersion,
   Attribution,
   DataStore,
   FailedEntry,
-  LifecycleOverlay,
   Release,
   ReleaseChange,
   ReleaseDraft,
@@ -17,33 +15,13 @@ import type {
   Standing,
   StandingsQuery,
 } from "../../types.ts";
-import { risksBetween } from "./risks.ts";
+import { moveOf, type Target, type Undo } from "./move.ts";
 
 const MAX_ATTEMPTS = 5;
 const APPS_AT_ONCE = 32;
 /** Of a stored release. A longer one is kept without its risks and failed entries. */
-const MAX_RECORD_LENGTH = 2 ** 21;
+const MAX_RECORD_LENGTH = 2 ** 22;
 export const CURRENT = { unscoped: true, fresh: true };
-
-/** A version's number, and what tells it from a later one of that number. */
-export type Mark = [version: string, registeredAt: string];
-
-type Numbering = Pick<AppVersion, "id" | "version" | "registeredAt">;
-
-/** How a release found an app, and how it left it. */
-export interface Undo {
-  id: string;
-  before?: { latest: Mark; retired: boolean; overlay?: LifecycleOverlay };
-  after: { latest: Mark; retired: boolean };
-}
-
-/** What an app is to be. Whatever it leaves out stays. */
-export interface Target extends Pick<ReleaseStep, "owner" | "retired" | "adoption" | "withdraw" | "overlay"> {
-  /** With its description, the move's risks are found. */
-  latest: AppVersion | Numbering;
-  /** Whether versions are stored with it. */
-  adds?: boolean;
-}
 
 /** Thrown where a read shows that an app has changed since its standing was read. */
 export class Overtaken extends Error {}
@@ -85,45 +63,13 @@ export class Drafting {
 
   /** Adds the step that takes an app to `target`, if it is not there. `from` is its latest version now. */
   move(from: AppVersion | undefined, target: Target): void {
-    const { latest, owner, retired, adds, overlay } = target;
-    const { id, version: to } = latest;
-    const standing = this.standings.get(id);
-    const adoption = target.adoption ?? standing?.adoption;
-    const withdraw = [
-      ...(target.withdraw ?? []),
-      ...(standing && isBackwards(standing, to) ? [standing.latest] : []),
-    ];
-    const step = { id, owner, latest: to, retired, adoption, withdraw, overlay };
-    this.stamps.set(id, standing?.stamp);
-    if (
-      standing?.latest === to &&
-      standing.retired === retired &&
-      !adds &&
-      !overlay &&
-      withdraw.length === 0
-    ) {
-      if (adoption?.pack !== standing.adoption?.pack || adoption?.path !== standing.adoption?.path)
-        this.steps.push(step);
-      return;
-    }
-    const type =
-      !standing || (standing.retired && !retired)
-        ? "added"
-        : retired && !standing.retired
-          ? "retired"
-          : "updated";
-    this.steps.push({ ...step, type });
-    this.changes.push({
-      id,
-      type,
-      ...(type !== "added" && { from: standing?.latest }),
-      ...(type !== "retired" && { to }),
-      risks:
-        from && from.version !== to && !retired && "manifest" in latest ? risksBetween(from, latest) : [],
-    });
-    const before = standing &&
-      from && { latest: markOf(from), retired: standing.retired, overlay: overlay && standing.overlay };
-    this.#undo.push({ id, before, after: { latest: markOf(latest), retired } });
+    const standing = this.standings.get(target.latest.id);
+    this.stamps.set(target.latest.id, standing?.stamp);
+    const move = moveOf(standing, from, target);
+    if (!move) return;
+    this.steps.push(move.step);
+    this.#undo.push(move.undo);
+    if (move.change) this.changes.push(move.change);
   }
 
   /** The release as it would be, without a number. */
@@ -160,16 +106,6 @@ export class Drafting {
     if (!landed) throw new Overtaken();
     return { ...landed, ...told };
   }
-}
-
-export function markOf({ version, registeredAt }: Numbering): Mark {
-  return [version, registeredAt];
-}
-
-/** Downwards, or to an earlier revision. A version that is not stored yet counts as the last. */
-function isBackwards({ latest, versions }: Standing, to: string): boolean {
-  const indexOf = (wanted: string) => versions.findIndex(({ version }) => version === wanted);
-  return (comparePrecedence(to, latest) || indexOf(latest) - indexOf(to)) < 0;
 }
 
 /** Drafts anew each time that another write has come between the reading and the release. */

@@ -16,7 +16,7 @@ import type { AppIcons } from "../../../loader/types.ts";
 import { APP_ID, CLASSIFICATION_FIELDS, NAME, OWNER } from "../../model/arguments.ts";
 import { SHADES } from "../../model/icons.ts";
 import { classification } from "../../model/lifecycle.ts";
-import { MAX_SOURCE_REF_LENGTH } from "../../model/limits.ts";
+import { MAX_ENTRY_PATH_LENGTH } from "../../model/limits.ts";
 import { GLOBAL_OWNER } from "../../model/scope.ts";
 import { copyContent } from "../../model/version-content.ts";
 import type { AppVersion, Standing, VersionContent } from "../../types.ts";
@@ -36,13 +36,15 @@ export interface ExportedApp
 export type ExportLine =
   { content: VersionContent; app?: undefined } | { app: ExportedApp; content?: undefined };
 
+export const FILE = is.such(is.text, "the path of a file", (path) => /^[^\0]+$/.test(path));
+
 const APP = is.fields({
   id: APP_ID,
   owner: OWNER,
   latest: NAME,
   overlay: is.fields(CLASSIFICATION_FIELDS),
   retired: is.flag,
-  adoption: is.optional(is.fields({ pack: NAME, path: is.textUpTo(MAX_SOURCE_REF_LENGTH) })),
+  adoption: is.optional(is.fields({ pack: NAME, path: is.textUpTo(MAX_ENTRY_PATH_LENGTH) })),
   versions: is.listOf(is.wholeNumber(0)),
   withdrawn: is.listOf(NAME),
 } satisfies is.FieldsOf<ExportedApp>);

@@ -1,16 +1,17 @@
 import { ascending } from "../../../core/compare.ts";
-import { RegistryError } from "../../../core/errors.ts";
+import { messageOf, quote, RegistryError } from "../../../core/errors.ts";
 import { parse } from "../../../core/parse.ts";
-import { nonEmptyText } from "../../../core/schema.ts";
 import type { AppIcons } from "../../../loader/types.ts";
 import { EXPORT_OPTS, parseOpts } from "../../model/arguments.ts";
+import { DamagedApp } from "../../model/errors.ts";
 import { asStored, SHADES } from "../../model/icons.ts";
 import { hides } from "../../model/policy.ts";
 import { ownerKey } from "../../model/scope.ts";
+import { copyContent } from "../../model/version-content.ts";
 import type { DataStore, ExportOpts, ExportResult, VersionContent, VersionRef } from "../../types.ts";
 import type { Parts } from "../register.ts";
 import { CURRENT, readEach } from "./drafting.ts";
-import { type ExportLine, writeExport } from "./export-file.ts";
+import { type ExportLine, FILE, writeExport } from "./export-file.ts";
 
 const MAX_ROUNDS = 20;
 
@@ -19,7 +20,7 @@ const MAX_ROUNDS = 20;
  * removed before it is read, a later moment is taken, and only the content that is new by then is added.
  */
 export async function exportFile({ store }: Parts, file: string, given?: ExportOpts): Promise<ExportResult> {
-  parse(nonEmptyText, file, "The file");
+  parse(FILE, file, "The file");
   const { caller, unscoped, policy, signal } = parseOpts(EXPORT_OPTS, given);
   const result = { apps: 0, versions: 0 };
 
@@ -36,6 +37,7 @@ export async function exportFile({ store }: Parts, file: string, given?: ExportO
         async (ref) => [ref, await readContent(store, ref)] as const,
       )) {
         if (!content) continue;
+        checkImportable(content);
         lineOf.set(ref.writeId, lineOf.size);
         yield { content };
       }
@@ -81,4 +83,18 @@ async function readContent(store: Required<DataStore>, ref: VersionRef): Promise
   // Icons are read by number, which may hold another version by now.
   const read = asStored(stored.version, icons).iconDigests;
   return SHADES.every((shade) => read?.[shade] === iconDigests[shade]) ? { ...stored, icons } : undefined;
+}
+
+/** A backup that cannot be restored must not pass for one. */
+function checkImportable(content: VersionContent): void {
+  const { id, version, codeDigest } = content.version;
+  if (codeDigest && !content.code) throw new DamagedApp(id, version);
+  try {
+    copyContent(content);
+  } catch (error) {
+    throw new RegistryError(
+      "too_large",
+      `${quote(id)} ${version} is past today's limits, so no import would take it. Remove that version first. ${messageOf(error)}`,
+    );
+  }
 }

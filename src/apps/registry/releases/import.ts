@@ -1,8 +1,6 @@
 import { basename } from "node:path";
-import { isDeepStrictEqual } from "node:util";
 import { quote, RegistryError, refuseAs } from "../../../core/errors.ts";
 import { parse } from "../../../core/parse.ts";
-import { nonEmptyText } from "../../../core/schema.ts";
 import { slices } from "../../../core/slices.ts";
 import { IMPORT_OPTS, parseOpts } from "../../model/arguments.ts";
 import { refused } from "../../model/errors.ts";
@@ -11,8 +9,9 @@ import { ownerKey, scopeOfWriter, UNSCOPED_KEY, writeRefusal, writerKey } from "
 import type { ImportFileOpts, Release, ScopeOpts } from "../../types.ts";
 import { contentDigest } from "../content.ts";
 import { checkMayHave, type Parts } from "../register.ts";
-import { Drafting, readEach, type Target, untilLanded } from "./drafting.ts";
-import { type ExportedApp, type ExportedVersion, readContents, scanExport } from "./export-file.ts";
+import { Drafting, readEach, untilLanded } from "./drafting.ts";
+import { type ExportedApp, type ExportedVersion, FILE, readContents, scanExport } from "./export-file.ts";
+import type { Target } from "./move.ts";
 
 /** That one release stores. With the apps' own limit, it keeps the switch well within a write's timeout. */
 const MAX_NEW_VERSIONS = 4 * MAX_RELEASE_SIZE;
@@ -27,7 +26,7 @@ interface ImportJob {
 }
 
 export async function importFile(parts: Parts, file: string, given?: ImportFileOpts): Promise<Release> {
-  parse(nonEmptyText, file, "The file");
+  parse(FILE, file, "The file");
   const opts = parseOpts(IMPORT_OPTS, given);
   const { versions, apps } = await scanExport(file, opts.signal);
   for (const { id, owner } of apps) {
@@ -52,7 +51,7 @@ export async function importFile(parts: Parts, file: string, given?: ImportFileO
       return opts.dryRun ? release : commit();
     // An earlier run may have stored some of them.
     const ids = new Set(apps.map(({ id }) => id));
-    const stored = await parts.store.readStandings({ scope: scopeOfWriter(writerKey(opts)) });
+    const stored = await parts.store.readStandings({ scope: { unscoped: true } });
     if (!stored.every(({ id }) => ids.has(id)) || draft.steps.some(({ id }) => draft.standings.has(id))) {
       throw refuseAs("too_large")(
         `One release changes up to ${MAX_RELEASE_SIZE} apps and stores up to ${MAX_NEW_VERSIONS} versions, and the file has more. Nothing was written. Import it into an empty namespace`,
@@ -73,7 +72,7 @@ async function draftImport({ parts, file, opts, scope, versions }: ImportJob, ap
     const { id, owner, retired, adoption } = app;
     const standing = draft.standings.get(id);
     if (standing && ownerKey(standing.owner) !== ownerKey(owner)) throw refused("id_taken", id);
-    const stored = new Map(standing?.versions.map((ref) => [ref.version, ref]));
+    const stored = new Set(standing?.versions.map((ref) => ref.version));
     const added: ExportedVersion[] = [];
     let latest: Target["latest"] | undefined;
     for (const exported of app.versions.map((line) => versions[line] as ExportedVersion)) {
@@ -94,8 +93,8 @@ async function draftImport({ parts, file, opts, scope, versions }: ImportJob, ap
     const overlay = { ...standing?.overlay, ...app.overlay };
     const target = {
       ...{ owner, retired, adoption, latest: latest as Target["latest"], adds: added.length > 0 },
-      withdraw: app.withdrawn.filter((version) => !stored.get(version)?.withdrawn),
-      overlay: isDeepStrictEqual(overlay, { ...standing?.overlay }) ? undefined : overlay,
+      withdrawn: Object.fromEntries(app.withdrawn.map((version) => [version, true])),
+      overlay,
     };
     return { added, target, from: standing && (await draft.version(standing, standing.latest)) };
   }

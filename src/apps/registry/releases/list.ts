@@ -17,7 +17,15 @@ export async function listReleases(
     const changes = told.changes.filter((change) => !hides(policy, key, change.id));
     // A failed entry has no id by which to tell whether the policy hides it.
     const failed = policy && key === GLOBAL_KEY ? [] : told.failed;
-    return { id, at, ...told, changes, failed, ...(key !== GLOBAL_KEY && { owner: scope.caller }) };
+    return {
+      id,
+      at,
+      ...told,
+      changes,
+      failed,
+      ...(key !== GLOBAL_KEY && { owner: scope.caller }),
+      ...(scope.unscoped && { unscoped: true as const }),
+    };
   });
   return { ...page, items };
 }

@@ -1,11 +1,15 @@
 // A pack or one app, read whole for a release.
+
 import { quote, RegistryError, refuseAs } from "../../../core/errors.ts";
 import { fieldOf } from "../../../core/json.ts";
 import { memoryOf, RELEASE_BYTES } from "../../../core/memory.ts";
+import { parse } from "../../../core/parse.ts";
+import { optional, textUpTo } from "../../../core/schema.ts";
 import { readJsonObject } from "../../../loader/files.ts";
 import { holdsPack, openPackEntry, type PackEntry, readPack } from "../../../loader/pack.ts";
 import type { Source } from "../../../loader/sources.ts";
 import { checkName } from "../../model/arguments.ts";
+import { MAX_ENTRY_PATH_LENGTH } from "../../model/limits.ts";
 import type { FailedEntry, PlanOpts, VersionContent } from "../../types.ts";
 import type { Imported } from "../importer.ts";
 import { forEachEntry } from "../pack.ts";
@@ -27,6 +31,8 @@ export interface SourceApps {
   failedIds: Set<unknown>;
 }
 
+const ENTRY_PATH = optional(textUpTo(MAX_ENTRY_PATH_LENGTH));
+
 /** By all the releases under way in this process. */
 let heldBytes = 0;
 
@@ -43,6 +49,7 @@ export async function withSourceApps<Result>(
   let ownBytes = 0;
 
   function take(imported: Imported, entry?: PackEntry) {
+    parse(ENTRY_PATH, entry?.path, "The entry's path");
     const content = contentOf(parts, imported, opts);
     const { id, version } = content.version;
     const earlier = apps.get(id)?.entry?.path;
