@@ -78,8 +78,8 @@ export function createSearch(options: SearchOptions, ...extra: []): Search {
       const { items } = await withoutDamaged(appIds, (ids) =>
         registry.listSummaries({ ids, category }, opts),
       );
-      const listed = new Set<string>();
-      for (const app of items) if (seen.push(app) && !app.retired) listed.add(app.id);
+      for (const app of items) seen.push(app);
+      const listed = new Set(items.filter((app) => !app.retired).map((app) => app.id));
       for (const candidate of candidates)
         if (hits.length < limit && listed.has(candidate.id.appId)) hits.push(hitOf(candidate));
     }

@@ -46,7 +46,8 @@ export async function readCold<Target, Result>(
     if (result !== MISS) return result;
 
     // A body that is gone means that the rows are out of date. They are read again, never cut short.
-    const lost = absent.filter(({ writeId }) => gone.size === gone.add(writeId).size);
+    const lost = absent.filter(({ writeId }) => gone.has(writeId));
+    for (const { writeId } of absent) gone.add(writeId);
     const [damage] = lost.map((ref) => lostBody(backend, ref));
     if (damage && !read.omitsDamaged?.(target)) throw damage;
     if (!damage || lost.length < absent.length) continue;

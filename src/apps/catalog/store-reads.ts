@@ -112,12 +112,10 @@ export class StoreReads {
   async getIcon(id: string, opts?: IconOpts): Promise<Icon | undefined> {
     checkName("The app id", id);
     const choice = { id, wanted: opts?.version, exact: false };
+    let viewer = viewerOf(opts, ICON_OPTS);
+    let gone: string | undefined;
     // An icon goes with its last version, so one that is gone is lost only if a fresh read still names it.
-    for (
-      let viewer = viewerOf(opts, ICON_OPTS), gone: string | undefined;
-      ;
-      viewer = { ...viewer, fresh: true }
-    ) {
+    for (;;) {
       const version = await this.#reader.read(VERSION, viewer, choice);
       const digest = version?.iconDigests?.[opts?.dark ? "dark" : "light"];
       if (!version || !digest) return undefined;
@@ -125,6 +123,7 @@ export class StoreReads {
       if (icon) return copyIcon(icon);
       if (digest === gone) throw lostBody(this.#backend, version);
       gone = digest;
+      viewer = { ...viewer, fresh: true };
     }
   }
 

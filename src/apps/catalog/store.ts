@@ -191,9 +191,9 @@ export class CatalogStore extends StoreReads implements Required<DataStore> {
     return this.#keepOpenFor(async () => {
       // Only an app that may be seen shows as damaged, and it must stay removable.
       if (opts.policy)
-        await requireVisible(this, id, opts).catch(
-          (error) => error instanceof DamagedApp || Promise.reject(error),
-        );
+        await requireVisible(this, id, opts).catch((error) => {
+          if (!(error instanceof DamagedApp)) throw error;
+        });
       return write(authorOf(opts));
     });
   }

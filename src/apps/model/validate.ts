@@ -46,7 +46,8 @@ const VERSION = is.unless(
       if (typeof key !== "string" || !ACTION_KEY.test(key)) {
         return `needs letters, digits and "-_.:" as actions[${keys.size}].key, not ${quote(key)}`;
       }
-      if (keys.size === keys.add(key).size) return `has two actions with the key ${quote(key)}`;
+      if (keys.has(key)) return `has two actions with the key ${quote(key)}`;
+      keys.add(key);
     }
     return undefined;
   },

@@ -86,7 +86,8 @@ export class Shelf implements Backend {
     const value = Object.freeze(
       Object.fromEntries(fields.filter(([, field]) => field !== undefined)),
     ) as unknown as HistoryItem;
-    if (this.history.push({ number: this.#lastMomentUs, scope, value }) > KEPT_CHANGES) this.history.shift();
+    this.history.push({ number: this.#lastMomentUs, scope, value });
+    if (this.history.length > KEPT_CHANGES) this.history.shift();
   }
 
   nextMoment(): number {
