@@ -52,17 +52,16 @@ export class LiveIndex {
     if (!this.#isWatching) this.#watch();
     this.#needsScan ||= scan;
     // A release that lands during an update leaves part of itself in the index, until the next.
-    for (
-      let round = 0;
-      round < MAX_ROUNDS && (this.#needsScan || this.#isUpdating || this.#changedIds.size > 0);
-      round++
-    )
-      await this.#update();
+    for (let round = 0; round < MAX_ROUNDS && this.#isBehind(); round++) await this.#update();
   }
 
   /** A search that is waiting still gets its answer. */
   stopWatching(): void {
     this.#stopped.abort();
+  }
+
+  #isBehind(): boolean {
+    return this.#needsScan || this.#isUpdating || this.#changedIds.size > 0;
   }
 
   #watch(): void {
@@ -85,7 +84,8 @@ export class LiveIndex {
   async #updateNow(): Promise<void> {
     // The searches that waited for the last update go first, and a burst of changes comes in whole.
     await setImmediate();
-    const [ids, needsScan] = [this.#changedIds, this.#needsScan];
+    const ids = this.#changedIds;
+    const needsScan = this.#needsScan;
     this.#changedIds = new Set();
     this.#needsScan = false;
     this.#isUpdating = true;

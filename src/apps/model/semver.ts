@@ -43,10 +43,12 @@ export function bumpVersion(version: string, part: "patch" | "minor" | "major"):
 /** The first number after those in `taken` for other content under `version`. It has the same precedence. */
 export function nextRevision(version: string, taken: readonly string[]): string {
   const stem = `${version}${version.includes("+") ? "." : "+"}r`;
-  const revisions = taken.map(
-    (each) => (each.startsWith(stem) && /^\d{1,15}$/.exec(each.slice(stem.length))?.[0]) || 1,
-  );
-  return stem + (revisions.reduce((highest: number, each) => Math.max(highest, Number(each)), 1) + 1);
+  let highest = 1;
+  for (const each of taken) {
+    const digits = each.slice(stem.length);
+    if (each.startsWith(stem) && /^\d{1,15}$/.test(digits)) highest = Math.max(highest, Number(digits));
+  }
+  return stem + (highest + 1);
 }
 
 export function parseRange(range: unknown): Range {

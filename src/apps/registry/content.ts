@@ -17,7 +17,8 @@ export function renumbered(version: AppVersion, number: string): AppVersion {
 
 /** Compares what the RFC's digest leaves out, as far as `stored` records it. */
 export function sameBehaviour(stored: AppVersion, found: AppVersion): boolean {
-  const [a, b] = [stored.codeDigest, found.codeDigest];
+  const a = stored.codeDigest;
+  const b = found.codeDigest;
   // Only code digests of the same kind can tell.
   const sameCode = a === undefined || b === undefined || a === b || a.split(":")[0] !== b.split(":")[0];
   const undigested = ["triggers", "health", "interfaces"] as const;

@@ -34,12 +34,11 @@ export async function forEachEntry<Result>(
         imported.catch(() => {});
         importing.push(imported);
       }
-      const { path, optional } = listed;
       const entry: EntryOutcome<Result> = await (importing.shift() as Promise<Imported>)
         .then((imported) => take(imported, listed))
         .then(
-          (result) => ({ path, ok: true, result }),
-          (error) => failedEntry({ path, optional }, error),
+          (result) => ({ path: listed.path, ok: true, result }),
+          (error) => failedEntry(listed, error),
         );
       signal.throwIfAborted();
       // An outage or the host's trouble is no entry's fault, and the rest would meet it too.

@@ -91,16 +91,15 @@ export class MemoryLedger implements Ledger {
     app.retired = retired || undefined;
     app.adoption = adoptionText(step.adoption);
     if (overlay) app.overlay = classification(overlay.maturity, overlay.visibility, overlay.successor);
-    this.#shelf.save(
-      !type ? "adopted" : type === "retired" ? type : added.length > 0 ? "registered" : "latest",
-      app,
-    );
-    if (type)
-      this.#shelf.remember(
-        app.scope,
-        { type, id, from, to: type === "retired" ? undefined : step.latest, release },
-        author,
-      );
+    if (!type) {
+      this.#shelf.save("adopted", app);
+    } else if (type === "retired") {
+      this.#shelf.save(type, app);
+      this.#shelf.remember(app.scope, { type, id, from, release }, author);
+    } else {
+      this.#shelf.save(added.length > 0 ? "registered" : "latest", app);
+      this.#shelf.remember(app.scope, { type, id, from, to: step.latest, release }, author);
+    }
   }
 }
 

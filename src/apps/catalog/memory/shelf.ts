@@ -151,8 +151,17 @@ export class Shelf implements Backend {
 }
 
 function newApp(scope: string, latest: MemoryVersion): MemoryApp {
-  const state = { id: latest.id, scope, overlay: classification(), adoption: "" };
-  return { ...state, versionCount: 0, registeredAtUs: 0, updatedAtUs: 0, latest, versions: new Map() };
+  return {
+    id: latest.id,
+    scope,
+    overlay: classification(),
+    adoption: "",
+    versionCount: 0,
+    registeredAtUs: 0,
+    updatedAtUs: 0,
+    latest,
+    versions: new Map(),
+  };
 }
 
 /** Of equal precedence, the one stored last comes first. */

@@ -114,14 +114,15 @@ async function draftSoundApps({ store }: Parts, source: SourceApps, opts: PlanOp
     const found = content.version;
     const standing = draft.standings.get(found.id);
     const from = standing && (await draft.version(standing, standing.latest));
-    // A revision has the source's precedence, and what a refresh stored has a higher one.
-    const others =
-      standing?.versions.filter(({ version }) => comparePrecedence(version, found.version) >= 0) ?? [];
     let stored = from && holds(from, found) ? from : undefined;
-    for await (const other of readEach(stored ? [] : others, ({ version }) =>
-      draft.version(standing as Standing, version),
-    ))
-      if (holds(other, found)) stored ??= other;
+    if (standing && !stored) {
+      // A revision has the source's precedence, and what a refresh stored has a higher one.
+      const others = standing.versions.filter(
+        ({ version }) => comparePrecedence(version, found.version) >= 0,
+      );
+      for await (const other of readEach(others, ({ version }) => draft.version(standing, version)))
+        if (holds(other, found)) stored ??= other;
+    }
     return {
       from,
       entry,

@@ -55,8 +55,8 @@ export class Drafting {
   }
 
   async version({ id, versions }: Standing, version: string): Promise<AppVersion> {
-    const ref = versions.find((each) => each.version === version);
-    const found = ref && (await this.#store.getVersion(id, version, CURRENT));
+    const isListed = versions.some((each) => each.version === version);
+    const found = isListed && (await this.#store.getVersion(id, version, CURRENT));
     if (!found) throw new Overtaken();
     return found;
   }

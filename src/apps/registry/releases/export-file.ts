@@ -63,16 +63,7 @@ export async function writeExport(
       return `${json}\n`;
     };
     yield line(HEADER);
-    for await (const { app, content } of lines)
-      yield line(
-        app
-          ? { app }
-          : {
-              ...content,
-              icons:
-                content.icons && mapIcons(content.icons, (bytes) => Buffer.from(bytes).toString("base64")),
-            },
-      );
+    for await (const { app, content } of lines) yield line(app ? { app } : contentLine(content));
     yield `${JSON.stringify({ sha256: hash.digest("hex") })}\n`;
   }
   const partial = `${file}.${randomId()}.partial`;
@@ -100,7 +91,8 @@ export interface ExportedVersion extends Pick<AppVersion, "id" | "version" | "re
 
 /** Reads the whole file, and fails unless it is whole, unaltered and fit to store. */
 export async function scanExport(file: string, signal?: AbortSignal) {
-  const [versions, apps]: [ExportedVersion[], ExportedApp[]] = [[], []];
+  const versions: ExportedVersion[] = [];
+  const apps: ExportedApp[] = [];
   const hash = createHash("sha256");
   let state: "start" | "body" | "end" = "start";
   let firstProblem: unknown;
@@ -158,6 +150,11 @@ function parseLine(file: string, text: string): Record<string, unknown> {
   }
 }
 
+function contentLine(content: VersionContent) {
+  const icons = content.icons && mapIcons(content.icons, (bytes) => Buffer.from(bytes).toString("base64"));
+  return { ...content, icons };
+}
+
 function contentIn({ version, code, icons }: Record<string, unknown>): VersionContent {
   return {
     version,
@@ -208,11 +205,8 @@ function mapIcons(icons: AppIcons, convert: (bytes: Uint8Array) => unknown) {
 async function* textLines(file: string, signal: AbortSignal | undefined): AsyncGenerator<string> {
   let rest = "";
   try {
-    for await (const chunk of pipe(
-      createReadStream(file, { signal }),
-      createGunzip({ chunkSize: 2 ** 18 }),
-      () => {},
-    ).setEncoding("utf8")) {
+    const unzipped = pipe(createReadStream(file, { signal }), createGunzip({ chunkSize: 2 ** 18 }), () => {});
+    for await (const chunk of unzipped.setEncoding("utf8")) {
       const lines = chunk.split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop();

@@ -32,10 +32,8 @@ export async function exportFile({ store }: Parts, file: string, given?: ExportO
         .sort((a, b) => ascending(a.id, b.id));
       const refs = apps.flatMap(({ versions }) => versions.toReversed());
       const lacking = refs.filter(({ writeId }) => !lineOf.has(writeId));
-      for await (const [ref, content] of readEach(
-        lacking,
-        async (ref) => [ref, await readContent(store, ref)] as const,
-      )) {
+      const read = async (ref: VersionRef) => ({ ref, content: await readContent(store, ref) });
+      for await (const { ref, content } of readEach(lacking, read)) {
         if (!content) continue;
         checkImportable(content);
         lineOf.set(ref.writeId, lineOf.size);

@@ -36,14 +36,10 @@ export async function importFile(parts: Parts, file: string, given?: ImportFileO
       );
     checkMayHave(parts, id, { owner, policy: opts.policy });
   }
-  const [owner = writerKey(opts), other] = new Set(apps.map((app) => ownerKey(app.owner)));
-  const job = {
-    parts,
-    file,
-    opts,
-    versions,
-    scope: scopeOfWriter(other === undefined ? owner : UNSCOPED_KEY),
-  };
+  const owners = new Set(apps.map((app) => ownerKey(app.owner)));
+  const [soleOwner = writerKey(opts)] = owners;
+  const scope = scopeOfWriter(owners.size > 1 ? UNSCOPED_KEY : soleOwner);
+  const job = { parts, file, opts, versions, scope };
 
   return untilLanded(async () => {
     const { draft, added, release, commit } = await draftImport(job, apps);
@@ -92,7 +88,11 @@ async function draftImport({ parts, file, opts, scope, versions }: ImportJob, ap
     // What the file does not set stays: a promotion must not undo what an operator has decided here.
     const overlay = { ...standing?.overlay, ...app.overlay };
     const target = {
-      ...{ owner, retired, adoption, latest: latest as Target["latest"], adds: added.length > 0 },
+      owner,
+      retired,
+      adoption,
+      latest: latest as Target["latest"],
+      adds: added.length > 0,
       withdrawn: Object.fromEntries(app.withdrawn.map((version) => [version, true])),
       overlay,
     };
@@ -108,11 +108,8 @@ async function draftImport({ parts, file, opts, scope, versions }: ImportJob, ap
     if (from && "lineDigest" in target.latest) upgrades.set(from.id, compared);
     else draft.move(from, target);
   }
-  for await (const { version } of readContents(
-    file,
-    Array.from(upgrades.values(), ({ target }) => target.latest as ExportedVersion),
-    opts.signal,
-  )) {
+  const upgradedTo = Array.from(upgrades.values(), ({ target }) => target.latest as ExportedVersion);
+  for await (const { version } of readContents(file, upgradedTo, opts.signal)) {
     const { from, target } = upgrades.get(version.id) as Awaited<ReturnType<typeof compare>>;
     draft.move(from, { ...target, latest: version });
   }

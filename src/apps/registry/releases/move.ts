@@ -50,7 +50,11 @@ export function moveOf(standing: Standing | undefined, from: AppVersion | undefi
   const overlay = differing(standing?.overlay ?? {}, target.overlay);
   const adoption = differing(standing?.adoption ?? null, target.adoption);
   const step: ReleaseStep = {
-    ...{ id, owner, latest: to, retired, overlay: overlay?.[1] },
+    id,
+    owner,
+    latest: to,
+    retired,
+    overlay: overlay?.[1],
     adoption: adoption ? (adoption[1] ?? undefined) : standing?.adoption,
     withdrawn: Object.fromEntries(
       standing && isBackwards(standing, to) ? [...flips, [standing.latest, true]] : flips,

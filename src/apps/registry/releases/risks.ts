@@ -19,7 +19,8 @@ export function risksBetween(from: AppDescription, to: AppDescription): Risk[] {
   for (const { part, noun, params } of PARTS) {
     const after = byKey(to[part]);
     for (const [key, old] of byKey(from[part])) {
-      const [name, now] = [`${noun} ${quote(key)}`, after.get(key)];
+      const name = `${noun} ${quote(key)}`;
+      const now = after.get(key);
       if (now) risks.push(...paramRisks(name, "", old[params], now[params]));
       else risks.push({ kind: `${noun}-removed`, message: `${name} is removed` });
     }
@@ -36,9 +37,11 @@ export function risksBetween(from: AppDescription, to: AppDescription): Risk[] {
 }
 
 function* paramRisks(owner: string, path: string, from: unknown, to: unknown): Generator<Risk> {
-  const [before, after] = [byKey(withoutSections(from)), byKey(withoutSections(to))];
+  const before = byKey(withoutSections(from));
+  const after = byKey(withoutSections(to));
   for (const key of new Set([...before.keys(), ...after.keys()])) {
-    const [old, now] = [before.get(key), after.get(key)];
+    const old = before.get(key);
+    const now = after.get(key);
     const name = `${owner}: param ${quote(path + key)}`;
     if (!now) yield { kind: "param-removed", message: `${name} is removed` };
     else if (old && typeOf(old) !== typeOf(now))
