@@ -145,9 +145,8 @@ export const IMPORT_OPTS = is.fields({
   signal: SIGNAL,
 } satisfies is.FieldsOf<ImportFileOpts>);
 
-export const LIMIT = is.optional(
-  is.matching<number>("a number", (value) => typeof value === "number" && !Number.isNaN(value)),
-);
+export const isLimit = (value: unknown) => typeof value === "number" && !Number.isNaN(value);
+export const LIMIT = is.optional(is.matching<number>("a number", isLimit));
 export const RELEASE_ID = is.optional(is.wholeNumber(1));
 const PAGE_FIELDS = { limit: LIMIT, cursor: is.optional(is.text) };
 export const RELEASES_QUERY = is.fields(PAGE_FIELDS satisfies is.FieldsOf<PageQuery>);

@@ -2,7 +2,7 @@ import { isPlainObject } from "../../core/json.ts";
 import { parse } from "../../core/parse.ts";
 import * as is from "../../core/schema.ts";
 import type { Maturity, Visibility } from "../../loader/types.ts";
-import { LIMIT, NAME } from "../model/arguments.ts";
+import { isLimit, LIMIT, NAME } from "../model/arguments.ts";
 import { MATURITIES, VISIBILITIES } from "../model/lifecycle.ts";
 import { DEFAULT_PAGE_SIZE, MAX_NAME_LENGTH, MAX_PAGE_SIZE } from "../model/limits.ts";
 import { type Row, searchTextOf } from "../model/row.ts";
@@ -35,8 +35,6 @@ export interface Query {
 
 const LISTED: readonly Visibility[] = ["public", "unlisted"];
 const NONE: never[] = [];
-
-const isLimit = (value: unknown) => typeof value === "number" && !Number.isNaN(value);
 
 const ID_SET_FIELDS = {
   q: is.optional(NAME),

@@ -96,7 +96,7 @@ export class AppLoader {
       wanted === undefined || typeof wanted === "string" ? local.versions(slot).select(wanted) : undefined;
     const loaded = typeof ref === "object" && this.#loaded.get(ref.writeId);
     if (!loaded || brokenPin(loaded, opts)) return false;
-    this.#last.set(slot, local.rowAt(slot), wanted, appOf(loaded, ref));
+    this.#last.set(slot, local.rowAt(slot), wanted, loadedAppOf(loaded, ref));
     return true;
   }
 
@@ -109,7 +109,7 @@ export class AppLoader {
         else this.#misses++;
         const loaded = held ?? (await shared(this.#loading, ref.writeId, () => this.#build(ref)));
         const pin = opts && brokenPin(loaded, opts);
-        if (!pin) return appOf(loaded, ref);
+        if (!pin) return loadedAppOf(loaded, ref);
         throw new RegistryError(
           "digest_mismatch",
           `${quote(id)} ${ref.version} has the ${pin} ${quote(loaded[pin])}, not ${quote(opts[pin])}. That number holds something else now.`,
@@ -159,7 +159,7 @@ function brokenPin(loaded: Loaded, opts: LoadOpts) {
   return PINS.find((pin) => opts[pin] !== undefined && opts[pin] !== loaded[pin]);
 }
 
-function appOf(loaded: Loaded, { retired }: VersionRef): LoadedApp {
+function loadedAppOf(loaded: Loaded, { retired }: VersionRef): LoadedApp {
   if (!retired) return loaded.app;
   loaded.asRetired ??= Object.freeze({ ...loaded.app, retired });
   return loaded.asRetired;

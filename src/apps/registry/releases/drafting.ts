@@ -24,7 +24,7 @@ const MAX_RECORD_LENGTH = 2 ** 22;
 export const CURRENT = { unscoped: true, fresh: true };
 
 /** Thrown where a read shows that an app has changed since its standing was read. */
-export class Overtaken extends Error {}
+class Overtaken extends Error {}
 
 export class Drafting {
   readonly changes: ReleaseChange[] = [];

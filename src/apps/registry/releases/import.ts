@@ -13,7 +13,7 @@ import { Drafting, readEach, untilLanded } from "./drafting.ts";
 import { type ExportedApp, type ExportedVersion, FILE, readContents, scanExport } from "./export-file.ts";
 import type { Target } from "./move.ts";
 
-/** That one release stores. With the apps' own limit, it keeps the switch well within a write's timeout. */
+/** Versions that one release stores. With the limit on apps, it keeps the switch well within a write's timeout. */
 const MAX_NEW_VERSIONS = 4 * MAX_RELEASE_SIZE;
 
 interface ImportJob {

@@ -36,18 +36,18 @@ export function risksBetween(from: AppDescription, to: AppDescription): Risk[] {
   return risks;
 }
 
-function* paramRisks(owner: string, path: string, from: unknown, to: unknown): Generator<Risk> {
+function* paramRisks(holder: string, path: string, from: unknown, to: unknown): Generator<Risk> {
   const before = byKey(withoutSections(from));
   const after = byKey(withoutSections(to));
   for (const key of new Set([...before.keys(), ...after.keys()])) {
     const old = before.get(key);
     const now = after.get(key);
-    const name = `${owner}: param ${quote(path + key)}`;
+    const name = `${holder}: param ${quote(path + key)}`;
     if (!now) yield { kind: "param-removed", message: `${name} is removed` };
     else if (old && typeOf(old) !== typeOf(now))
       yield { kind: "param-retyped", message: `${name} was ${typeOf(old)}, and is now ${typeOf(now)}` };
     else if (old || (!now.repeat && now.type === "group"))
-      yield* paramRisks(owner, `${path}${key}.`, nestedIn(old), nestedIn(now));
+      yield* paramRisks(holder, `${path}${key}.`, nestedIn(old), nestedIn(now));
     if (needsValue(now) && !needsValue(old))
       yield {
         kind: "param-required",
