@@ -199,3 +199,16 @@ it("past the size of a release, only an empty namespace takes a file, and an imp
     unchanged: 5000,
   });
 });
+
+it("refuses to export to a path that leads through a file, and names that path", async () => {
+  const notFolder = newFile();
+  writeFileSync(notFolder, "");
+  const failure = await createRegistry()
+    .export(join(notFolder, "apps.gz"))
+    .catch((error) => error);
+  expect(failure).toMatchObject({
+    code: "invalid_query",
+    message: expect.stringContaining("cannot be written"),
+  });
+  expect(failure.message).not.toContain(".partial");
+});

@@ -71,7 +71,8 @@ export async function writeExport(
     await pipeline(text, createGzip(), createWriteStream(partial, { flush: true }), { signal });
     await rename(partial, file);
   } catch (error) {
-    await rm(partial, { force: true });
+    // A path that cannot be written may not be removable either, and the first failure is the one to tell.
+    await rm(partial).catch(() => {});
     signal?.throwIfAborted();
     if (!fieldOf(error, "syscall")) throw error;
     throw new RegistryError(
