@@ -78,7 +78,8 @@ export class Proposal {
 
   /** Makes every check against this head. It selects no pins again: a write that has its own has read all declarations. */
   async moveTo(effective: EffectiveState): Promise<void> {
-    const [then, now] = [this.#basis, basisOf(effective)];
+    const then = this.#basis;
+    const now = basisOf(effective);
     if (this.#expectHead && then.state.commitId !== now.state.commitId) {
       throw overtaken(`The head has moved since v${then.state.version} was read`);
     }

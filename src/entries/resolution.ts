@@ -14,7 +14,7 @@ import type { AppCatalog, Declaration, Resolution, ResolvedModule } from "./mode
 
 const MAX_RANGE_LENGTH = 1024;
 
-/** The resolution that goes with `changes`: the base's own unless they touch a declaration. */
+/** The resolution that goes with `edits`: the base's own unless they touch a declaration. */
 export async function resolveDependencies(
   base: VersionState,
   edits: readonly Edit[],

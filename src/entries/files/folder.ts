@@ -93,14 +93,12 @@ class EntryFolder {
 
   async refuseHidden(ids: ReadonlySet<string>): Promise<void> {
     for await (const [, entries] of this.files({ hidden: true })) {
-      for (const {
-        id: { ns, name },
-        place,
-      } of entries) {
-        if (!ids.has(`${ns}:${name}`)) continue;
-        const problem = `${quote(`${ns}:${name}`)} would be deleted, because names that start with a dot are skipped`;
+      for (const entry of entries) {
+        const id = `${entry.id.ns}:${entry.id.name}`;
+        if (!ids.has(id)) continue;
+        const problem = `${quote(id)} would be deleted, because names that start with a dot are skipped`;
         throw invalidAt(
-          place,
+          entry.place,
           `${problem}. Move the file to keep the entry, or exclude the file to delete it.`,
         );
       }
@@ -111,10 +109,9 @@ class EntryFolder {
     // Checking first bounds the depth and size of what is walked for `file://` strings.
     const node = parseNode(entry, paths);
     const texts = new Map<string, string>();
-    mapStrings(
-      [node.entry.meta, node.entry.data],
-      (text) => text.startsWith(FILE_SCHEME) && texts.set(text, ""),
-    );
+    mapStrings([node.entry.meta, node.entry.data], (text) => {
+      if (text.startsWith(FILE_SCHEME)) texts.set(text, "");
+    });
     if (texts.size === 0) return node;
     for (const reference of texts.keys()) {
       const path = reference.slice(FILE_SCHEME.length);

@@ -13,7 +13,7 @@ const METHODS = ["add", "update", "delete", "begin", "commit", "discard"] satisf
 /** A handler may be an instance of the host's own class, with fields of its own. */
 const HANDLER = someFields(Object.fromEntries(METHODS.map((name) => [name, optional(callback())])));
 
-/** The handlers of one registry, and the state that they have accepted. Callers take turns. */
+/** The handlers of one registry, and the state that they have accepted. Its calls must not overlap. */
 export class Handlers {
   #subscriptions: Subscription[] = [];
   /** Meaningful only while there are subscriptions. */

@@ -140,9 +140,11 @@ export class Transition {
       }
       if (!progressed) {
         onRejection(stalled(reasons));
-        // The transition goes on, so the handlers behind the one that is stuck still get their turn.
-        for (const delivery of postponed)
-          if (reasons.delete(subjectOf(delivery.step).entry.id)) delivery.served++;
+        // The transition goes on, so the handlers behind the one that is stuck still get the step.
+        for (const delivery of postponed) {
+          const isFirstOfItsId = reasons.delete(subjectOf(delivery.step).entry.id);
+          if (isFirstOfItsId) delivery.served++;
+        }
       }
       pending = postponed;
     }

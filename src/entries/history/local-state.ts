@@ -86,10 +86,9 @@ export class LocalState {
   versions({ durable }: EffectiveState, from: number, to: number): Promise<Version[]> {
     return this.#readHistory(durable.head, async ({ newestVersion }) => {
       const labels = new Map<number, Label | undefined>(from === 0 ? [[0, undefined]] : []);
-      const range = [NAMES.version, from + labels.size, Math.min(to, newestVersion) + 1] as const;
-      for await (const { label } of requireRange<EntryVersionRecord>(this.#store, ...range)) {
-        labels.set(from + labels.size, label);
-      }
+      const end = Math.min(to, newestVersion) + 1;
+      const records = requireRange<EntryVersionRecord>(this.#store, NAMES.version, Math.max(from, 1), end);
+      for await (const { label } of records) labels.set(from + labels.size, label);
       if (labels.size === 0) throw notFound(`There is no longer a version ${from}`);
       return Array.from(labels.keys(), (id) => new Version(id, this.#latestTree, labels));
     });
@@ -98,14 +97,8 @@ export class LocalState {
   rollbacks({ durable }: EffectiveState): Promise<Rollback[]> {
     return this.#readHistory(durable.head, async ({ rollbackCount = 0 }) => {
       const all: Rollback[] = [];
-      for await (const record of requireRange<RollbackRecord>(
-        this.#store,
-        NAMES.rollback,
-        0,
-        rollbackCount,
-      )) {
-        all.push({ ...record.rollback });
-      }
+      const records = requireRange<RollbackRecord>(this.#store, NAMES.rollback, 0, rollbackCount);
+      for await (const { rollback } of records) all.push({ ...rollback });
       return all;
     });
   }

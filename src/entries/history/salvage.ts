@@ -73,12 +73,8 @@ async function readSoundVersions(store: EntryStore, newest = Number.MAX_SAFE_INT
   let tree = EMPTY_TREE;
   for await (const record of audit.records<EntryVersionRecord>(NAMES.version, 1, newest + 1)) {
     const parent = record && versionOf.get(record.parentCommitId);
-    if (
-      !record ||
-      parent === undefined ||
-      !(await audit.slices("changes", record.commitId, record.moreSlices))
-    )
-      break;
+    if (!record || parent === undefined) break;
+    if (!(await audit.slices("changes", record.commitId, record.moreSlices))) break;
     const version = tree.newest + 1;
     tree = tree.withChild(version, parent);
     versionOf.set(record.commitId, version);

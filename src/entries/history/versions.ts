@@ -77,6 +77,7 @@ export class VersionTree {
     if (id > this.newest) {
       throw notFound(`There is no version ${id}. The newest is ${this.newest}`);
     }
+    // Turns -0 into 0.
     return id + 0;
   }
 
@@ -88,7 +89,7 @@ export class VersionTree {
 export const EMPTY_TREE = new VersionTree(0, newSortedMap(), newSortedMap(), "");
 
 /** The labels that were read together with a version, by version id. Not every version has one. */
-export type Labels = ReadonlyMap<number, Label | undefined>;
+type Labels = ReadonlyMap<number, Label | undefined>;
 
 export class Version {
   readonly id: number;

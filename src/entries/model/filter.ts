@@ -89,7 +89,9 @@ export class ParsedFilter {
     let fewest = set.size;
     for (const indexKeys of choices) {
       const count = indexKeys.reduce((sum, indexKey) => sum + set.countWithIndexKey(indexKey), 0);
-      if (count < fewest) [best, fewest] = [indexKeys, count];
+      if (count >= fewest) continue;
+      best = indexKeys;
+      fewest = count;
     }
     if (this.#keyPrefix !== "" && (!best || hasAtMost(set.withSortKeyPrefix(this.#keyPrefix), fewest))) {
       return set.withSortKeyPrefix(this.#keyPrefix);

@@ -27,11 +27,15 @@ export class ReadSet {
 
   /** Whether or not there is such an entry. */
   addId(id: string): void {
-    if (!this.#hasEverything && this.#ids.add(id).size > MAX_IDS) this.#addEverything();
+    if (this.#hasEverything) return;
+    this.#ids.add(id);
+    if (this.#ids.size > MAX_IDS) this.#addEverything();
   }
 
   addList(pick: Selector): void {
-    if (!this.#hasEverything && this.#lists.push(pick) > MAX_LISTS) this.#addEverything();
+    if (this.#hasEverything) return;
+    this.#lists.push(pick);
+    if (this.#lists.length > MAX_LISTS) this.#addEverything();
   }
 
   addPins(): void {
@@ -47,7 +51,8 @@ export class ReadSet {
         if (!isSame(before.get(id), after.get(id))) throw overtaken(`${quote(id)} has changed meanwhile`);
       });
       await forEachPaced(this.#lists, (pick) => {
-        const [old, current] = [[...pick(before)], [...pick(after)]];
+        const old = [...pick(before)];
+        const current = [...pick(after)];
         if (old.length === current.length && old.every((node, n) => isSame(node, current[n]))) return;
         // It names no id, since the caller may not be allowed to see that entry.
         throw overtaken("A list of entries that this write rests on has changed meanwhile");
