@@ -1,4 +1,5 @@
--- The start of every script that only reads. It refuses to answer from a Redis replica, which may lag.
+-- The start of the scripts that read, or write only what may be repeated or lost. It refuses to answer from a
+-- Redis replica, which may lag.
 --- @include tip
 
 -- GETEX with no option changes nothing, yet a replica refuses it: the role comes free, and without INFO.

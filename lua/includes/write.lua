@@ -1,5 +1,5 @@
--- The frame of every script that writes: runs it at most once, not after its deadline, and not while too
--- few Redis replicas are there.
+-- The frame of the writes that must not be repeated: runs each at most once, not after its deadline, and not
+-- while too few Redis replicas are there.
 -- KEYS   3 results of recent operations (sorted set)   4… the registry's own keys
 -- ARGV   1 operation id   2 the terms below, between spaces; all but the first may be empty
 -- Reply  {status, tip, clock, live Redis replicas or null, the last log record or null, …}

@@ -60,15 +60,19 @@ export class Inspection {
       if (findings.length > 0 && this.#connection.tip.format === 1) throw olderFormat();
       const losses = linesOf(findings, "losses");
       const mayDrop = losses.length === 0 || !confirm || (await confirm(losses)) === true;
-      for (const finding of findings)
-        if ((mayDrop || finding.losses.length === 0) && (await finding.mend?.())) mended.push(finding);
+      for (const finding of findings) {
+        if (!mayDrop && finding.losses.length > 0) continue;
+        const isMended = await finding.mend?.();
+        if (isMended) mended.push(finding);
+      }
       return mayDrop;
     };
     const keys = await this.#examineKeys();
     // Stores that lost a registry and left no marker wait for this step, though nothing here looks wrong.
     // There is then no loss to ask about, so it takes leave to drop anything.
     const mendsKeys = keys.problems.length > 0 || (!confirm && this.#connection.tip.format !== 1);
-    if (!mendsKeys || (await mendAll([keys]))) await mendAll(await this.#examine());
+    const mayGoOn = mendsKeys ? await mendAll([keys]) : true;
+    if (mayGoOn) await mendAll(await this.#examine());
     const repaired = linesOf(mended, "problems");
     return { repaired, dropped: linesOf(mended, "losses"), remaining: await this.verify() };
   }
@@ -79,7 +83,10 @@ export class Inspection {
       () => false,
       (error) => error instanceof Vanished || Promise.reject(error),
     );
-    if (isLost) await check().then(() => this.#mendKeys("begin"));
+    if (isLost) {
+      await check();
+      await this.#mendKeys("begin");
+    }
     const result = await fill();
     // Also where nothing looks lost: an earlier fill may have failed, or the stores could leave no marker.
     if (this.#connection.tip.format !== 1) await this.#mendKeys();
@@ -117,7 +124,8 @@ export class Inspection {
 
   /** Not through `connection.run`, which would take the registry for lost until it has been accepted. */
   async #mendKeys(...mode: "begin"[]): Promise<boolean> {
-    const [keys, types] = [this.#keys.map(([key]) => key), this.#keys.map(([, type]) => type)];
+    const keys = this.#keys.map(([key]) => key);
+    const types = this.#keys.map(([, type]) => type);
     await this.#connection.askPrimary((client) => evaluate(client, "mend-keys", keys, [...types, ...mode]));
     return true;
   }

@@ -28,7 +28,8 @@ export class DirectFinder implements RowFinder {
       return selection;
     }
     for await (const rows of this.#scan(query, query.order, query.after, query.limit + 1)) {
-      if (selection.push(...rows) > query.limit) break;
+      selection.push(...rows);
+      if (selection.length > query.limit) break;
     }
     return selection.slice(0, query.limit + 1);
   }
@@ -52,7 +53,13 @@ export class DirectFinder implements RowFinder {
       const placed = ranges.flat().sort((a, b) => (precedes(order, a.position, b.position) ? -1 : 1));
       const end = placed.findIndex((each) => ends.includes(each));
       const rows = placed.slice(0, end < 0 ? undefined : end + 1).flatMap(({ row }) => row ?? []);
-      yield rows.filter((row) => matches(query, row) && !met.has(row.id) && met.add(row.id));
+      const unmet: Row[] = [];
+      for (const row of rows) {
+        if (!matches(query, row) || met.has(row.id)) continue;
+        met.add(row.id);
+        unmet.push(row);
+      }
+      yield unmet;
       if (end < 0 || query.visibility.length === 0) return;
       after = placed[end]?.position;
       limit = ROWS_AT_ONCE;

@@ -53,7 +53,9 @@ export class AppExam {
   }
 
   async run(): Promise<Finding> {
-    const [id, name, { loggedRows, writes }] = [this.#id, quote(this.#id), this.#parts];
+    const id = this.#id;
+    const name = quote(id);
+    const { loggedRows, writes } = this.#parts;
     const stored = ifSound(() => decodeRow(this.#traces.rows.get(id) ?? null, id));
     const row = stored ?? loggedRows.get(id);
     const isTraced = this.#traces.rows.size + this.#traces.byName.size + this.#traces.byRecency.size > 0;
@@ -102,7 +104,8 @@ export class AppExam {
 
   #checkPlaces(row: Row): void {
     for (const key of ORDER_KEYS) {
-      const [found, right] = [this.#traces[key], orderMembers(row, key === "byName")];
+      const found = this.#traces[key];
+      const right = orderMembers(row, key === "byName");
       if (found.size === right.length && right.every((member) => found.has(member))) continue;
       this.#problems.push(
         `${quote(row.id)} is out of its place in the ${key === "byName" ? "name" : "recency"} order.`,
@@ -165,7 +168,8 @@ export class AppExam {
   async #checkVersion(prefix: string, ref: MarkedRef): Promise<Buffer | undefined> {
     const { fetcher, writeIds } = this.#parts;
     const name = `${quote(ref.id)} ${ref.version}`;
-    const [field, member] = [prefix + ref.version, versionMember(prefix, ref)];
+    const field = prefix + ref.version;
+    const member = versionMember(prefix, ref);
     writeIds.add(ref.writeId);
     const [[body], code] = await Promise.all([
       fetcher.bodies([ref]),

@@ -145,10 +145,8 @@ export class Fetcher {
     const summaries = new Map<string, VersionSummary>();
     const prefix = versionPrefix(row.id, row.registeredAtUs);
     for (const slice of slices(refs, ROWS_AT_ONCE)) {
-      for (const record of await this.#fields(
-        "versions",
-        slice.map(({ version }) => prefix + version),
-      )) {
+      const fields = slice.map(({ version }) => prefix + version);
+      for (const record of await this.#fields("versions", fields)) {
         const stored = ifSound(() => decodeVersionRecord(record));
         if (stored?.summary) summaries.set(stored.writeId, stored.summary);
       }

@@ -155,7 +155,11 @@ async function commitArgs(
 ): Promise<Argument[]> {
   const stepArgs = ({ id, owner, type, latest, retired, adoption, overlay, withdrawn = {} }: ReleaseStep) => {
     const records = upload.recordsOf(id);
-    const state = [
+    return [
+      id,
+      stamps.get(id) ?? "",
+      ownerKey(owner),
+      type ?? "",
       latest,
       retired ? "r" : "",
       adoptionText(adoption),
@@ -163,21 +167,18 @@ async function commitArgs(
       Object.entries(withdrawn)
         .map(([version, isOut]) => `${version}${isOut ? "!" : ""}`)
         .join(" "),
-    ];
-    return [
-      id,
-      stamps.get(id) ?? "",
-      ownerKey(owner),
-      type ?? "",
-      ...state,
       String(records.length),
       ...records,
     ];
   };
   const changed = new Set(steps.map(({ id }) => id));
   return [
-    ...[upload.prefix, author.scope, encodeAttribution(author), String(after)],
-    ...[record ? await compress(record) : "", String(steps.length)],
+    upload.prefix,
+    author.scope,
+    encodeAttribution(author),
+    String(after),
+    record ? await compress(record) : "",
+    String(steps.length),
     ...steps.flatMap(stepArgs),
     ...[...stamps].flatMap(([id, stamp = ""]) => (changed.has(id) ? [] : [id, stamp])),
   ];

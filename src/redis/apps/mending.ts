@@ -12,7 +12,7 @@ import { ORDER_KEYS, type Traces } from "./traces.ts";
 const FIRST_KEY_INDEX = 4;
 
 /** What an app is to be. lua/mend-app.lua makes its row of this. */
-export interface MendedApp
+interface MendedApp
   extends Pick<Row, "registeredAtUs" | "versionCount" | "overlay" | "retired" | "adoption"> {
   latestRecord: Buffer;
 }
@@ -60,12 +60,10 @@ export class Mending {
       row,
       change,
       app?.latestRecord ?? "",
-    ];
-    const { status } = await writes.run("mend-app", [
-      ...args,
       ...state.map((value) => String(value ?? "")),
       ...this.#edits,
-    ]);
+    ];
+    const { status } = await writes.run("mend-app", args);
     return status === "ok";
   }
 

@@ -15,11 +15,9 @@ export async function examineReleases(tracer: Tracer, writes: WriteOnce): Promis
     scopes.set(field, (await decodeRelease(Number(field), stored))?.scope);
 
   return [...new Set([...listed.keys(), ...scopes.keys()])].sort().flatMap((field) => {
-    const [scope, name, mending] = [
-      scopes.get(field),
-      `release ${Number(field)}`,
-      new Mending("", noTraces()),
-    ];
+    const scope = scopes.get(field);
+    const name = `release ${Number(field)}`;
+    const mending = new Mending("", noTraces());
     const mend = () => mending.write(writes, { scope: "" }, "");
     if (scope === undefined) {
       mending.delete("releases", field);

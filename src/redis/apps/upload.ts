@@ -23,8 +23,10 @@ export class Upload {
 
   async send(contents: ReleaseDraft["contents"]): Promise<void> {
     const batch: VersionContent[] = [];
-    for await (const content of contents)
-      if (batch.push(content) === ENCODED_AT_ONCE) await this.#send(batch.splice(0));
+    for await (const content of contents) {
+      batch.push(content);
+      if (batch.length === ENCODED_AT_ONCE) await this.#send(batch.splice(0));
+    }
     await this.#send(batch);
   }
 
@@ -36,8 +38,11 @@ export class Upload {
     const encoded = await Promise.all(
       batch.map(async (content) => ({ id: content.version.id, ...(await encodeContent(content)) })),
     );
-    for (const { id, record } of encoded)
-      if (!this.#records.get(id)?.push(record)) this.#records.set(id, [record]);
+    for (const { id, record } of encoded) {
+      const records = this.recordsOf(id);
+      records.push(record);
+      this.#records.set(id, records);
+    }
     for (const slice of slices(encoded, BYTES_AT_ONCE, ({ content }) => sizeOf(content))) {
       this.hasBegun = true;
       await this.#writes.run("upload", [this.prefix, ...slice.flatMap(({ content }) => content)]);

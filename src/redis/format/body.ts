@@ -57,7 +57,8 @@ const HEAVY = Symbol("heavy parts");
 // All bodies share these descriptors, and so one hidden class. With them a body acts as plain data.
 const accessors = (isFrozen: boolean) =>
   new Map([...GROUP_OF].map(([key, group]) => [key, accessorOf(key, group, isFrozen)]));
-const [FROZEN_ACCESSORS, ACCESSORS] = [accessors(true), accessors(false)];
+const FROZEN_ACCESSORS = accessors(true);
+const ACCESSORS = accessors(false);
 const AS_DATA = { enumerable: true, configurable: true, writable: true };
 const SHOWN_WHOLE = {
   value(this: object) {

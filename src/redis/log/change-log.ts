@@ -42,7 +42,8 @@ export class ChangeLog {
     apply: (records: LogRecord[], reached: LogPoint, left: number) => void,
     to?: LogPoint,
   ): Promise<LogPoint> {
-    let [point, reached] = [from, from];
+    let point = from;
+    let reached = from;
     let goal = to?.revision;
     const held: LogRecord[] = [];
     while (goal === undefined || point.revision < goal) {

@@ -45,7 +45,7 @@ export class Connection {
     this.mainLink = this.openLink();
   }
 
-  /** For commands that block. It is closed with this connection. */
+  /** For commands that would hold up the main link. It is closed with this connection. */
   openLink(): Link {
     const link = new Link(this.#endpoint);
     this.#links.push(link);
@@ -63,7 +63,7 @@ export class Connection {
     return this.command(proof ? (client) => proof.require(client).then(() => send(client)) : send);
   }
 
-  /** Runs a script that starts with lua/includes/read.lua. */
+  /** Runs a script that is safe to repeat. Any other goes through `WriteOnce`. */
   read<Values = Buffer[]>(
     script: ScriptName,
     ownKeys: readonly string[],

@@ -14,7 +14,7 @@ export const probeMs = (leftMs: number) => Math.ceil(Math.min(leftMs / 4, 250));
 export class ReplicaWait {
   readonly minReplicas: number | undefined;
   readonly #connection: Connection;
-  readonly #queues = new WeakMap<Redis, { turns: Mutex; unsent: Map<number, Promise<number>> }>();
+  readonly #queues = new WeakMap<Redis, { mutex: Mutex; unsent: Map<number, Promise<number>> }>();
   #probedAt = Number.NEGATIVE_INFINITY;
 
   constructor(connection: Connection, minReplicas: number | undefined) {
@@ -63,13 +63,13 @@ export class ReplicaWait {
 
   /** One WAIT covers all that its socket has sent, so the writes that are answered during one share the next. */
   #wait(client: Redis, replicas: number, waitMs: number): Promise<number> {
-    const queue = this.#queues.get(client) ?? { turns: new Mutex(), unsent: new Map() };
+    const queue = this.#queues.get(client) ?? { mutex: new Mutex(), unsent: new Map() };
     this.#queues.set(client, queue);
     const send = () => {
       queue.unsent.delete(replicas);
       return client.wait(replicas, Math.max(1, Math.floor(waitMs)));
     };
-    const waiting = queue.unsent.get(replicas) ?? queue.turns.run(send);
+    const waiting = queue.unsent.get(replicas) ?? queue.mutex.run(send);
     queue.unsent.set(replicas, waiting);
     return waiting;
   }

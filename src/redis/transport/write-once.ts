@@ -137,7 +137,8 @@ export class WriteOnce {
       }
       if (NOT_RUN.includes(status)) continue;
       if (tip === NO_TIP) {
-        if (--write.sends === 0) return reply;
+        write.sends--;
+        if (write.sends === 0) return reply;
         throw new Error("it refused the write, and has no registry in which to remember that");
       }
       const needed = replicas.needed(tip);
@@ -155,7 +156,8 @@ export class WriteOnce {
     // A primary that is cut off is short of Redis replicas for ever, and must not go on with fewer.
     const falls = isDueToFall && (await sentinels?.name(client)) !== false;
     if (this.#closed && write.sends === 0) throw closed();
-    if (write.sends++ === 0) write.deadlineUs = Math.floor(write.endsAt * 1000 + connection.clockOffsetUs);
+    if (write.sends === 0) write.deadlineUs = Math.floor(write.endsAt * 1000 + connection.clockOffsetUs);
+    write.sends++;
     const terms = [
       write.deadlineUs,
       tip === NO_TIP ? "" : tip.begunAtUs,
