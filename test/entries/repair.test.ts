@@ -112,3 +112,27 @@ test("the rollbacks outlast a head that is lost together with its log", async ()
   expect(await operator.repair()).toMatchObject({ remaining: [] });
   expect(await (await (await open()).history()).rollbacks()).toMatchObject([{ from: 3, to: 2 }]);
 });
+
+test("records that are older than the change log fail a write, and are repaired", async () => {
+  const { live, stateOf, operator, redis, key } = await filledRegistry(0);
+  const backup = await redis.dumpBuffer(key);
+  await create(live, entry("a:lost"));
+  await redis.restore(key, 0, backup, "REPLACE");
+  await expect(create(live, entry("a:next"))).rejects.toMatchObject({ code: "INTERNAL" });
+  expect(await operator.repair()).toMatchObject({
+    dropped: expect.arrayContaining(["The versions v5 to v5."]),
+    remaining: [],
+  });
+  await create(live, entry("a:next"));
+  expect(ids(await stateOf(live))).toEqual(["a:large", "a:next", "a:one", "a:two"]);
+});
+
+test("records that are newer than the change log lose nothing in a repair", async () => {
+  const { live, open, stateOf, operator, redis, key } = await filledRegistry(0);
+  const logKeys = ["head", "log"].map((name) => key.replace(/records$/, name));
+  const backups = await Promise.all(logKeys.map((name) => redis.dumpBuffer(name)));
+  await create(live, entry("a:kept"));
+  for (const [index, name] of logKeys.entries()) await redis.restore(name, 0, backups[index], "REPLACE");
+  expect(await operator.repair()).toMatchObject({ dropped: [], remaining: [] });
+  expect(ids(await stateOf(await open()))).toContain("a:kept");
+});

@@ -101,10 +101,9 @@ export class RedisEntryStore implements EntryStore {
   async commit({ expectedStamp, ...commit }: Commit, turn?: Turn): Promise<boolean> {
     const reply = await this.#send(expectedStamp, commit, turn?.id ?? "").catch(rethrow);
     if (reply.status !== "moved") return reply.status === "ok";
-    // A head that the log says has not moved would otherwise be a retryable conflict for ever.
+    // The writer of a head that the log says has not moved would otherwise try again for ever.
     const unmoved = reply.tip.hash === this.#follower.point.hash && this.#head.stamp === expectedStamp;
-    // Only a read can tell damage from a head that a failover dropped and its writer sent again.
-    if (unmoved) await this.#readHead().catch(rethrow);
+    if (unmoved) await this.#requireStamp(expectedStamp, reply.tip).catch(rethrow);
     return false;
   }
 
@@ -167,6 +166,14 @@ export class RedisEntryStore implements EntryStore {
     return this.#writes.run("entries-commit", args);
   }
 
+  /** Only a read can tell damage from a head that a failover dropped and its writer sent again. */
+  async #requireStamp(stamp: string, at: LogPoint): Promise<void> {
+    const { head, tip } = await this.#readHead();
+    if (tip.hash === at.hash && head.stamp !== stamp) {
+      throw new Damage('the entry record "head" and the change log disagree');
+    }
+  }
+
   async #examine(): Promise<Finding[]> {
     // Imported on first use, so that a replica of the app registry alone never loads the entry model.
     const [{ verifyHistory }, { salvageHistory }] = await Promise.all([
@@ -175,9 +182,13 @@ export class RedisEntryStore implements EntryStore {
     ]);
     const found = await this.#readFields(HEAD_FIELDS);
     const stored = ifSound(() => headIn(found));
-    const head = stored ?? (await this.#loggedHead(found.tip));
+    const logged = await this.#loggedHead(found.tip);
+    // Where they disagree, one key was restored without the other, and the longer history counts.
+    const head = logged && logged.newestVersion >= (stored?.newestVersion ?? 0) ? logged : stored;
     const problems = head ? await verifyHistory(this, head) : [];
     if (!stored) problems.unshift('The entry records "head" and "stamp" are missing, damaged or at odds.');
+    else if (logged && logged.stamp !== stored.stamp)
+      problems.unshift('The entry record "head" and the change log disagree.');
     if (problems.length === 0) return [];
     const { losses, prepare } = await salvageHistory(this, head);
     // The stamp goes back as bytes, which a damaged one need not survive as text.
