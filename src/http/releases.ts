@@ -1,5 +1,8 @@
+import { RELEASES_QUERY } from "../apps/model/arguments.ts";
+import { pageSizeOf } from "../apps/query/query.ts";
+import { parse } from "../core/parse.ts";
 import { keys } from "../core/schema.ts";
-import type { PageQuery, Plan, PlanOpts, Registry, Release, WriteOpts } from "../index.ts";
+import type { PageQuery, Plan, PlanOpts, Registry, Release, ScopeOpts, WriteOpts } from "../index.ts";
 import { readBody } from "./body.ts";
 import { failedForClient } from "./errors.ts";
 import { record } from "./guard.ts";
@@ -9,6 +12,9 @@ import { sourceRoute } from "./sources.ts";
 import type { ApiSettings, Route, WriteRoute } from "./types.ts";
 
 const ROLLBACK_BODY = keys("release", "note");
+/** One release may take 4 MiB, so a whole page of them may not fit in memory. */
+const RELEASES_AT_ONCE = 4;
+const FULL_PAGE_LENGTH = 2 ** 20;
 
 export function releaseRoutes(settings: ApiSettings): WriteRoute[] {
   const { registry, maxBodyBytes, onError } = settings;
@@ -41,13 +47,27 @@ export function releaseRoutes(settings: ApiSettings): WriteRoute[] {
 
 export function auditRoutes(registry: Registry): Record<string, Route> {
   return {
-    "/releases": async ({ req }, scope) => {
-      const { items, nextCursor } = await registry.releases(pageQueryOf(req.url), scope);
-      return jsonReply({ items: items.map((release) => differenceForClient(release)), nextCursor });
-    },
+    "/releases": async ({ req }, scope) =>
+      jsonReply(await releasesPage(registry, pageQueryOf(req.url), scope)),
     "/history": async ({ req }, scope) =>
       jsonReply(await registry.history(pageQueryOf(req.url, "id"), scope)),
   };
+}
+
+/** Ends before its limit once its JSON has `FULL_PAGE_LENGTH` characters. */
+async function releasesPage(registry: Registry, query: PageQuery, scope: ScopeOpts) {
+  const size = pageSizeOf(parse(RELEASES_QUERY, query, "The query").limit);
+  const items: (Plan | Release)[] = [];
+  let length = 0;
+  let { cursor } = query;
+  do {
+    const limit = Math.min(RELEASES_AT_ONCE, size - items.length);
+    const batch = await registry.releases({ limit, cursor }, scope);
+    items.push(...batch.items.map((release) => differenceForClient(release)));
+    length += JSON.stringify(batch.items).length;
+    cursor = batch.nextCursor;
+  } while (cursor !== undefined && items.length < size && length < FULL_PAGE_LENGTH);
+  return { items, nextCursor: cursor };
 }
 
 function pageQueryOf(url: string, ...filters: string[]): PageQuery {

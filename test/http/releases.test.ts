@@ -164,3 +164,33 @@ it("atomic: a page shows none of a release that lands while it is made", async (
   expect(await page()).toEqual(["a 1.0.0 1", "b 1.0.0 1", "c 1.0.0 1"]);
   expect(await page()).toEqual(["a 2.0.0 2", "b 2.0.0 2", "d 1.0.0 1"]);
 });
+
+it.each([
+  { message: "short", limit: 7, pages: [7, 7, 6] },
+  { message: "long".repeat(2 ** 17), limit: 200, pages: [4, 4, 4, 4, 4] },
+])(
+  "bounded: a page of releases is short only if they are large: $pages",
+  async ({ message, limit, pages }) => {
+    const { store, call } = setUp();
+    const changes = [{ id: APP, type: "updated", risks: [{ kind: "host-added", message }] }];
+    const record = { source: "test", changes, unchanged: 0, failed: [], undo: [] };
+    for (let after = 0; after < 20; after++)
+      await store.commitRelease({
+        scope: {},
+        after: after || undefined,
+        stamps: new Map(),
+        steps: [],
+        contents: [],
+        record,
+      });
+    const seen = [];
+    let cursor = "";
+    do {
+      const { body } = await call(`GET /releases?limit=${limit}&cursor=${cursor}`);
+      seen.push(body.items.map(({ id }) => id));
+      cursor = body.nextCursor;
+    } while (cursor);
+    expect(seen.map((ids) => ids.length)).toEqual(pages);
+    expect(seen.flat()).toEqual(Array.from({ length: 20 }, (_, index) => 20 - index));
+  },
+);
