@@ -21,8 +21,8 @@ export function storeOptions({
   json,
 }: CommonOptions): RedisStoreOptions {
   const url = redis ?? (process.env.REDIS_URL || undefined);
-  // A command that runs once would spend longer on building a mirror than on its work.
   const onError = (error: Error) => printOnce(error, json);
+  // A command that runs once would spend longer on building a mirror than on its work.
   return { url, namespace, minReplicas, timeoutMs, cache: false, onError };
 }
 

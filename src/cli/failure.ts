@@ -17,14 +17,14 @@ export function exitCodeOf(error: unknown): number {
 
 let lastPrinted: string | undefined;
 
-/** As `printError`. A store may have told of the very failure that then ends the command. */
+/** Passes over a repeat: a store may have told of the very failure that then ends the command. */
 export function printOnce(error: unknown, asJson = false): void {
   if (messageOf(error) !== lastPrinted) printError(error, asJson);
   lastPrinted = messageOf(error);
 }
 
 /** One line on stderr. */
-export function printError(error: unknown, asJson = false): void {
+function printError(error: unknown, asJson: boolean): void {
   const isUsage = error instanceof CommanderError;
   // Commander has printed the help or the version that these stand for.
   if (isUsage && (error.exitCode === 0 || error.code === "commander.help")) return;

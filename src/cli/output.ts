@@ -1,7 +1,7 @@
-// All text leaves through here, so that nothing an app says reaches a terminal as an escape sequence.
+// Nothing that an app says may reach a terminal as an escape sequence. Only `write` does not escape its text.
 import { once } from "node:events";
 import { printable } from "../core/errors.ts";
-import type { OwnerScope } from "../index.ts";
+import type { LifecycleOverlay, OwnerScope } from "../index.ts";
 
 /** Waits while a slow reader is behind. */
 export async function write(text: string): Promise<void> {
@@ -27,11 +27,16 @@ export function report({ json }: { json?: boolean }, value: unknown, lines: () =
   return json ? write(`${toJson(value)}\n`) : printLines(lines());
 }
 
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount} ${amount === 1 ? noun : plural}`;
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
 export function ownerName({ tenant, subject }: OwnerScope): string {
   if (!tenant) return "(global)";
   return subject ? `${tenant}/${subject}` : tenant;
+}
+
+export function overlayText(overlay: LifecycleOverlay): string {
+  const overrides = Object.entries(overlay).map(([field, value]) => `${field} ${value}`);
+  return overrides.join(", ") || "no overrides";
 }

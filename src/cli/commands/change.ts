@@ -3,7 +3,7 @@ import { OVERLAY_FIELDS, type OverlayField } from "../../apps/model/lifecycle.ts
 import { requireApp, withRegistry, writeOptsOf } from "../connect.ts";
 import { EXIT_FAILED, usageError } from "../failure.ts";
 import type { CommonOptions } from "../options.ts";
-import { count, note, ownerName, report } from "../output.ts";
+import { count, note, overlayText, ownerName, report } from "../output.ts";
 import { confirm } from "../terminal.ts";
 
 export async function setLatest(options: CommonOptions, id: string, version: string): Promise<void> {
@@ -25,8 +25,7 @@ export async function lifecycle(
       ? registry.setLifecycle(id, Object.fromEntries(changes), writeOptsOf(options))
       : (await requireApp(registry, id, scope)).overlay,
   );
-  const overrides = Object.entries(overlay).map((override) => override.join(" "));
-  await report(options, overlay, () => [`${id}: ${overrides.join(", ") || "no overrides"}.`]);
+  await report(options, overlay, () => [`${id}: ${overlayText(overlay)}.`]);
 }
 
 export async function unregister(

@@ -1,7 +1,7 @@
 import type { HistoryItem, Page, PageQuery } from "../../index.ts";
 import { withRegistry } from "../connect.ts";
 import type { CommonOptions } from "../options.ts";
-import { note, ownerName, report } from "../output.ts";
+import { note, overlayText, ownerName, report } from "../output.ts";
 import { totalsText } from "../plan-text.ts";
 import { table } from "../table.ts";
 
@@ -15,12 +15,13 @@ export async function releases(options: PagedOptions): Promise<void> {
     page,
     ["RELEASE", "AT", ...(unscoped ? ["OWNER"] : []), "BY", "CHANGES", "SOURCE", "NOTE"],
     (release) => [
-      ...[
-        String(release.id),
-        release.at,
-        ...(unscoped ? [release.unscoped ? "(several)" : ownerName(release.owner ?? {})] : []),
-      ],
-      ...[release.by, totalsText(release), release.source, release.note],
+      String(release.id),
+      release.at,
+      ...(unscoped ? [release.unscoped ? "(several)" : ownerName(release.owner ?? {})] : []),
+      release.by,
+      totalsText(release),
+      release.source,
+      release.note,
     ],
   );
 }
@@ -42,13 +43,7 @@ export async function history(options: PagedOptions, id: string | undefined): Pr
 }
 
 function changeOf({ from, to, overlay }: HistoryItem): string {
-  if (overlay)
-    return (
-      Object.entries(overlay)
-        .map((override) => override.join(" "))
-        .join(", ") || "no overrides"
-    );
-  return [from, to].filter(Boolean).join(" → ");
+  return overlay ? overlayText(overlay) : [from, to].filter(Boolean).join(" → ");
 }
 
 async function printPage<Item>(

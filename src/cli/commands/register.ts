@@ -20,16 +20,17 @@ export async function register(
       }),
     ),
   );
-  const results =
-    "pack" in result ? result.results.flatMap((entry) => (entry.ok ? entry.result : [])) : [result];
+  const results = "pack" in result ? storedOf(result) : [result];
   noteWarnings(options, results);
   if (results.some(({ codeChanged }) => codeChanged)) process.exitCode = EXIT_FAILED;
   if (!("pack" in result)) return report(options, result, () => [outcomeOf(result)]);
 
   const failures = result.results.filter((entry) => !entry.ok);
   if (failures.some(({ optional }) => !optional)) process.exitCode = EXIT_FAILED;
-  for (const { path, optional, error } of options.json ? [] : failures) {
-    note(`${optional ? "Skipped the optional" : "Failed:"} ${path}: ${error.message} [${error.code}]`);
+  if (!options.json) {
+    for (const { path, optional, error } of failures) {
+      note(`${optional ? "Skipped the optional" : "Failed:"} ${path}: ${error.message} [${error.code}]`);
+    }
   }
   await report(options, result, () => packLines(result));
 }
@@ -49,7 +50,8 @@ export async function refresh(
 }
 
 function noteWarnings({ json }: CommonOptions, results: RegisterResult[]): void {
-  for (const { version, warnings = [] } of json ? [] : results) {
+  if (json) return;
+  for (const { version, warnings = [] } of results) {
     for (const warning of warnings) note(`Warning: ${version.id}: ${warning}.`);
   }
 }
@@ -61,8 +63,13 @@ function outcomeOf({ version: stored, registered, latestAdvanced, codeChanged }:
   return `${id} ${version} is registered with other code, which stays. "hotshelf deploy" stores the new code.`;
 }
 
-function packLines({ pack, results, failed }: PackResult): string[] {
-  const stored = results.flatMap((entry) => (entry.ok ? [entry.result] : []));
+function storedOf({ results }: PackResult): RegisterResult[] {
+  return results.flatMap((entry) => (entry.ok ? [entry.result] : []));
+}
+
+function packLines(result: PackResult): string[] {
+  const { pack, results, failed } = result;
+  const stored = storedOf(result);
   const added = stored.filter(({ registered }) => registered).length;
   const outdated = stored.filter(({ codeChanged }) => codeChanged).length;
   const totals = `${added} registered, ${outdated > 0 ? `${outdated} with other code, ` : ""}${stored.length - added - outdated} unchanged, ${failed} failed`;

@@ -65,9 +65,8 @@ export async function deploy(
     };
     return withRegistry(options, (registry) => registry.deploy(source, opts));
   });
-  await (isShown
-    ? report(options, release, () => [outcomeOf(release)])
-    : show(options, release, [outcomeOf(release)]));
+  if (isShown) await report(options, release, () => [outcomeOf(release)]);
+  else await show(options, release, [outcomeOf(release)]);
 }
 
 export async function rollback(options: CommonOptions, id: number | undefined): Promise<void> {

@@ -29,7 +29,8 @@ async function repair(options: CommonOptions & { yes?: boolean }): Promise<void>
   );
   const linesAbout = (part: keyof RepairResult, verb: string) =>
     linesOf(results, (result) => result[part].map((line) => `${verb}: ${line}`));
-  const [repaired, remaining] = [linesAbout("repaired", "repaired"), linesAbout("remaining", "left")];
+  const repaired = linesAbout("repaired", "repaired");
+  const remaining = linesAbout("remaining", "left");
   if (remaining.length > 0) process.exitCode = EXIT_FAILED;
   const totals = `Repaired ${count(repaired.length, "problem")}; ${remaining.length} left.`;
   await report(options, results, () => [
