@@ -63,7 +63,8 @@ export class Metrics {
 
   /** `route` is a method and a pattern, such as "GET /apps/:id". */
   count(route: string, status: number, durationMs: number, code: string | undefined): void {
-    if (this.#uncounted.push({ route, status, durationMs }) === BATCH_SIZE) this.#countBatch();
+    this.#uncounted.push({ route, status, durationMs });
+    if (this.#uncounted.length === BATCH_SIZE) this.#countBatch();
     if (code !== undefined) this.#errors.inc({ code });
   }
 

@@ -3,6 +3,7 @@
 import { DEFAULT_PAGE_SIZE } from "../apps/model/limits.ts";
 import { Gate } from "../core/gate.ts";
 import { BODIES_UNDER_WAY } from "../core/memory.ts";
+import { slices } from "../core/slices.ts";
 import type { AppSummary, Registry } from "../index.ts";
 import { type Encoded, MAX_WHOLE_BYTES } from "./encoded.ts";
 import { makeItems, type PageRequest } from "./page-items.ts";
@@ -39,9 +40,7 @@ export function pagesRoute(registry: Registry): Route {
 
   async function fillGaps(page: PageRequest, summaries: AppSummary[], items: (Encoded | undefined)[]) {
     const lacking = summaries.filter((_, index) => !items[index]);
-    const batches = Array.from({ length: Math.ceil(lacking.length / BATCH_SIZE) }, (_, index) =>
-      encodeBatch(page, lacking.slice(index * BATCH_SIZE, (index + 1) * BATCH_SIZE), isReady),
-    );
+    const batches = Array.from(slices(lacking, BATCH_SIZE), (batch) => encodeBatch(page, batch, isReady));
     const made = (await Promise.all(batches)).flat();
     return items.map((item) => item ?? made.shift());
   }

@@ -22,14 +22,14 @@ const ICON_PATHS = { light: ["appearance", "icon"], dark: ["appearance", "darkMo
 export async function readIcons(manifest: AppManifest, folder: AppFolder | undefined) {
   const icons: AppIcons = {};
   const warnings: string[] = [];
-  for (const mode of ["light", "dark"] as const) {
-    for (const [field, ref] of refsOf(ICON_PATHS[mode].reduce(fieldOf, manifest))) {
+  for (const shade of ["light", "dark"] as const) {
+    for (const [field, ref] of refsOf(ICON_PATHS[shade].reduce(fieldOf, manifest))) {
       try {
         const icon = await readIcon(ref, folder);
-        if (icon) icons[mode] ??= icon;
+        if (icon) icons[shade] ??= icon;
       } catch (error) {
         if (!(error instanceof SourceProblem)) throw error;
-        warnings.push(`${ICON_PATHS[mode].join(".")}${field} is left out: ${error.message}`);
+        warnings.push(`${ICON_PATHS[shade].join(".")}${field} is left out: ${error.message}`);
       }
     }
   }

@@ -16,5 +16,3 @@ export const MAX_BUNDLER_BYTES = 384 * MIB;
 export const MAX_JSON_CONTAINERS = 200_000;
 export const MAX_ARCHIVE_BYTES = 512 * MIB;
 export const MAX_ARCHIVE_FILES = 100_000;
-
-export const TOO_SLOW = `it was still loading after ${MAX_DESCRIBE_MS / 1000} s. Move slow work into a hook`;

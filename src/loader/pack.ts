@@ -9,7 +9,7 @@ import { checkSpelling, formatRef } from "./sources/ref.ts";
 import { descend, openFolder } from "./sources/sub-path.ts";
 import type { SourceFolder } from "./types.ts";
 
-export const PACK_FILE = "w6w-pack.json";
+const PACK_FILE = "w6w-pack.json";
 
 export interface PackEntry {
   /** The app's folder, from the pack's. */

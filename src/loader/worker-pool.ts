@@ -47,7 +47,7 @@ async function build(folder: AppFolder, signal: AbortSignal | undefined): Promis
   } finally {
     if (signal?.aborted) builder.worker.postMessage("abort" satisfies WorkerRequest);
     await building.catch(() => {});
-    rest(builder);
+    putAside(builder);
   }
 }
 
@@ -59,7 +59,7 @@ function takeBuilder(): Builder {
   return new Thread("main", { env: ESBUILD_ENV });
 }
 
-function rest(builder: Builder): void {
+function putAside(builder: Builder): void {
   // The timers ring in the order of the list.
   const retire = () => idle.shift()?.builder.worker.postMessage("retire" satisfies WorkerRequest);
   builder.worker.unref();

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { digestDescription } from "../apps/model/digest.ts";
 import type { AppVersion, DataStore, ListQuery, OwnerScope, Page, ReadOpts } from "../apps/types.ts";
 import type { RegistryErrorCode } from "../core/errors.ts";
+import { slices } from "../core/slices.ts";
 import type { AppDescription, AppManifest } from "../loader/types.ts";
 
 export const APP = "com.example.app";
@@ -66,8 +67,8 @@ export async function putVersions(store: DataStore, ...versions: string[]): Prom
 /** Stores `count` apps, many at a time, and gives their ids in ascending order. */
 export async function putMany(store: DataStore, count: number, fields: Parameters<typeof put>[3] = {}) {
   const ids = Array.from({ length: count }, (_, index) => `com.example.n${String(index).padStart(5, "0")}`);
-  for (let start = 0; start < count; start += 100) {
-    await Promise.all(ids.slice(start, start + 100).map((id) => put(store, id, "1.0.0", fields)));
+  for (const slice of slices(ids, 100)) {
+    await Promise.all(slice.map((id) => put(store, id, "1.0.0", fields)));
   }
   return ids;
 }

@@ -132,8 +132,9 @@ function* formWarnings(params: unknown, place: string, keys = new Set<unknown>()
     yield* problemsIn(PARAM, param, "it").map((problem) => `${name}: ${problem}`);
     if (!isRecord(param)) continue;
     const isSection = param.type === "section";
-    if (!isSection && param.key !== undefined && keys.size === keys.add(param.key).size) {
-      yield `${name}: the key ${quote(param.key)} is used twice`;
+    if (!isSection && param.key !== undefined) {
+      if (keys.has(param.key)) yield `${name}: the key ${quote(param.key)} is used twice`;
+      keys.add(param.key);
     }
     yield* formWarnings(param.children, `${name}.children`, isSection ? keys : undefined);
     yield* formWarnings(fieldOf(param.item, "fields"), `${name}.item.fields`);

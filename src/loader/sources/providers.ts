@@ -47,7 +47,8 @@ export function archiveRequest(ref: RemoteRef, useTokens: boolean, options: Sour
     return { url, credential: token ? ["private-token", token] : undefined };
   }
 
-  const [user, token] = [secret("W6W_BITBUCKET_USER"), secret("W6W_BITBUCKET_TOKEN")];
+  const user = secret("W6W_BITBUCKET_USER");
+  const token = secret("W6W_BITBUCKET_TOKEN");
   const base = options.bitbucketUrl ?? (env.HOTSHELF_BITBUCKET_URL || "https://bitbucket.org");
   return {
     url: under(base, "Bitbucket", `${ref.repository}/get/${gitRefPath}.tar.gz`),

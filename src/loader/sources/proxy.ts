@@ -11,7 +11,8 @@ export interface DownloadRoute {
 
 /** Through the proxy of `HTTPS_PROXY` or `HTTP_PROXY`, if one is set, except to the hosts of `NO_PROXY`. */
 export function openRoute(): DownloadRoute {
-  const [httpsProxy, httpProxy] = [proxyIn("HTTPS_PROXY"), proxyIn("HTTP_PROXY")];
+  const httpsProxy = proxyIn("HTTPS_PROXY");
+  const httpProxy = proxyIn("HTTP_PROXY");
   if (!httpsProxy && !httpProxy) return { fetch, hint: "Try again", close: async () => {} };
   // An agent is sure to fit only the `fetch` of its own version, which Node's may not be.
   const undici = loadPackage("undici");

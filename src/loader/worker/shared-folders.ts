@@ -29,7 +29,8 @@ export function sharedFolders(include: unknown, folder: AppFolder, { errors }: F
 
 /** The disk is asked last, so a name cannot probe for folders that the app may not have. */
 function problemOf(name: string, { root, dir, mayIncludeSiblings }: AppFolder, earlier: string[]) {
-  const [parent, path] = [dirname(dir), resolve(dir, name)];
+  const parent = dirname(dir);
+  const path = resolve(dir, name);
   if (
     isAbsolute(name) ||
     /[\\\0]/.test(name) ||

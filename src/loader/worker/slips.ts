@@ -18,8 +18,9 @@ const LIST_BY_SYNONYM = new Map([
 /** The one of `names` that `key` is a slip for: in case, in the order of letters, or in a letter or two. */
 function meantAs(key: string, names: readonly string[]): string | undefined {
   const lettersOf = (word: string) => [...word].sort().join("");
+  const written = key.toLowerCase();
   return names.find((name) => {
-    const [written, meant] = [key.toLowerCase(), name.toLowerCase()];
+    const meant = name.toLowerCase();
     if (Math.abs(written.length - meant.length) > 2) return false;
     return leven(written, meant) <= (meant.length > 5 ? 2 : 1) || lettersOf(written) === lettersOf(meant);
   });
@@ -56,9 +57,10 @@ export function reviewExports({ lists, otherKeys }: Exported, findings: Findings
       const { errors, warnings } = reviewItem(list, item);
       const { key } = item.fields;
       // Two health checks with one key are refused, and two auth methods are both kept.
-      if (key !== undefined && keys.size === keys.add(key).size && list !== "healthChecks") {
+      if (key !== undefined && keys.has(key) && list !== "healthChecks") {
         warnings.push(`its key is used twice${list === "auth" ? "" : ", and only the last is kept"}`);
       }
+      keys.add(key);
       const named = (problem: string) => `${noun} ${quote(key)}: ${problem}`;
       addFindings(findings.errors, errors.map(named));
       addFindings(findings.warnings, warnings.map(named));
@@ -68,7 +70,8 @@ export function reviewExports({ lists, otherKeys }: Exported, findings: Findings
 
 function reviewItem(list: ListName, { fields, hooks, otherFunctions, nonFunctions }: Declared) {
   const absent = new Set<string>(HOOK_NAMES[list].filter((name) => !hooks.includes(name)));
-  const [errors, warnings]: [string[], string[]] = [[], []];
+  const errors: string[] = [];
+  const warnings: string[] = [];
   for (const name of nonFunctions) {
     // A description shows this hook as `true`, which an author may copy.
     (name === "resolveFields" ? warnings : errors).push(`"${name}" must be a function`);
@@ -76,8 +79,10 @@ function reviewItem(list: ListName, { fields, hooks, otherFunctions, nonFunction
   }
   for (const name of otherFunctions) {
     const hook = meantAs(name, [...absent]);
-    if (hook && absent.delete(hook)) errors.push(`${quote(name)} is no hook. Name it "${hook}"`);
-    else warnings.push(`${quote(name)} is no hook, so no host calls it`);
+    if (hook) {
+      absent.delete(hook);
+      errors.push(`${quote(name)} is no hook. Name it "${hook}"`);
+    } else warnings.push(`${quote(name)} is no hook, so no host calls it`);
   }
   const form = list === "auth" ? "fields" : "params";
   const slip =

@@ -1,7 +1,7 @@
 // The limits of one build. They are kept from the thread that runs neither the bundler nor the app's code.
 import { setInterval } from "node:timers/promises";
 import { SourceProblem } from "../files.ts";
-import { MAX_BUNDLER_BYTES, MAX_DESCRIBE_MS, MIB, TOO_SLOW } from "../limits.ts";
+import { MAX_BUNDLER_BYTES, MAX_DESCRIBE_MS, MIB } from "../limits.ts";
 import { bundlerBytes, bundlerPid } from "./bundler-process.ts";
 import { sandboxThreadId } from "./sandbox-thread.ts";
 import { HAS_PROC, ownThreadId, processorMs } from "./usage.ts";
@@ -12,6 +12,7 @@ const TIME_CHECK_MS = 100;
 const MAX_STEP_MS = 500;
 /** A stopped or starved bundler uses no time, and would hold its worker for ever. */
 const MAX_WAIT_MS = 60_000;
+const TOO_SLOW = `it was still loading after ${MAX_DESCRIBE_MS / 1000} s. Move slow work into a hook`;
 
 /** Rejects when the bundler is too large, or when `signal` aborts. Go's own memory limit is only a goal. */
 export async function watchMemory(signal: AbortSignal): Promise<void> {
@@ -37,7 +38,8 @@ export async function watchTime(signal: AbortSignal): Promise<void> {
     }
     before = now;
     if (spentMs > MAX_DESCRIBE_MS) throw new SourceProblem(TOO_SLOW, true);
-    if (++checks * TIME_CHECK_MS > MAX_WAIT_MS) {
+    checks++;
+    if (checks * TIME_CHECK_MS > MAX_WAIT_MS) {
       throw new Error(`the build got too little processor time in ${MAX_WAIT_MS / 1000} s`);
     }
   }

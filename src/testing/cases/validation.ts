@@ -147,7 +147,8 @@ export const validationCases = [
       // Each takes 12 KB.
       inManifest({ extra: many(1000, { 1000: 0 }) }),
     ]);
-    const [labels, name] = [names(32, 255), "n".repeat(2000)];
+    const labels = names(32, 255);
+    const name = "n".repeat(2000);
     const { version } = damaged({
       manifest: { name, displayName: name, categories: labels, extra: many(49_000, {}) },
       interfaces: interfacesOf(labels),

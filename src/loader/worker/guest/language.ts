@@ -44,9 +44,8 @@ export function installLanguage({ ask, define }: Bridge): void {
     },
   });
 
-  for (const name of "$1 $2 $3 $4 $5 $6 $7 $8 $9 $_ $& input lastMatch lastParen leftContext rightContext".split(
-    " ",
-  )) {
+  const legacy = "$1 $2 $3 $4 $5 $6 $7 $8 $9 $_ $& input lastMatch lastParen leftContext rightContext";
+  for (const name of legacy.split(" ")) {
     Object.defineProperty(RegExp, name, { get: () => ask("refuse", `RegExp.${name}`) });
   }
   define(Error, { captureStackTrace() {} });

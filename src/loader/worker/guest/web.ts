@@ -123,9 +123,8 @@ export function installWebApis({ ask, define }: Bridge): void {
       return this.href;
     }
   }
-  for (const part of "href origin protocol username password host hostname port pathname search hash".split(
-    " ",
-  )) {
+  const parts = "href origin protocol username password host hostname port pathname search hash";
+  for (const part of parts.split(" ")) {
     Object.defineProperty(URL.prototype, part, {
       get() {
         return urls.get(this)?.[part];
