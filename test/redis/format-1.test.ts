@@ -1,43 +1,13 @@
-import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
-import { Redis } from "ioredis";
-import { expect, onTestFinished, test } from "vitest";
-import { createEntryRegistry } from "../../src/entries/index.ts";
-import { createRegistry } from "../../src/index.ts";
-import { RedisEntryStore } from "../../src/redis/index.ts";
+import { expect, test } from "vitest";
 import { put } from "../../src/testing/fixtures.ts";
-import { connect } from "../apps/support/stores.ts";
-import { redisUrl, uniqueNamespace } from "../support/index.ts";
+import { openFixture, readFixture } from "./format-fixtures.ts";
 import { readWhole } from "./read-whole.ts";
 
-// What users of format 1 have stored: the commands that make each key, with arguments in base64, and what
-// reading it gave. Never write it again: a later format gets a fixture of its own, and must still open this.
-const { keys, expected } = JSON.parse(
-  gunzipSync(readFileSync(new URL("../fixtures/format-1.json.gz", import.meta.url))).toString(),
-);
-
-async function openFixture(cache) {
-  const namespace = uniqueNamespace();
-  const redis = new Redis(redisUrl());
-  for (const [name, commands] of Object.entries(keys)) {
-    for (const [command, ...args] of commands) {
-      await redis.call(
-        command,
-        `hotshelf:{${namespace}}:${name}`,
-        ...args.map((arg) => Buffer.from(arg, "base64")),
-      );
-    }
-  }
-  redis.disconnect();
-  const store = await connect({ namespace, cache });
-  const entryStore = await RedisEntryStore.connect({ url: redisUrl(), namespace, cache });
-  onTestFinished(() => entryStore.close());
-  const apps = createRegistry({ store });
-  return { store, entryStore, apps, entries: createEntryRegistry({ store: entryStore, apps }) };
-}
+const fixture = readFixture("format-1.json.gz");
+const { expected } = fixture;
 
 test.each([true, false])("storage format 1 opens whole (cache: %s)", async (cache) => {
-  const { store, entryStore, apps, entries } = await openFixture(cache);
+  const { store, entryStore, apps, entries } = await openFixture(fixture, cache);
   expect(expected.orders.name.map(({ id }) => id.split(".").at(-1))).toEqual([
     "many",
     "hello",
@@ -53,7 +23,7 @@ test.each([true, false])("storage format 1 opens whole (cache: %s)", async (cach
 });
 
 test("storage format 1 takes writes only once it is migrated, in order with the old", async () => {
-  const { store, entryStore, apps, entries } = await openFixture(true);
+  const { store, entryStore, apps, entries } = await openFixture(fixture, true);
   await expect(put(store, "com.example.new")).rejects.toThrow("hotshelf migrate");
   await expect(entries.applyVersion(1)).rejects.toThrow("hotshelf migrate");
   await Promise.all([store.repair(), entryStore.repair()]);
