@@ -1,7 +1,4 @@
-import { setImmediate } from "node:timers/promises";
 import { invalidQuery, RegistryError } from "./errors.ts";
-
-const SLICE_MS = 2;
 
 /**
  * Runs a few tasks at a time. It lets in the oldest and the newest by turns, so that none waits for ever,
@@ -36,22 +33,4 @@ export class Gate {
       else this.#freeLanes++;
     }
   }
-}
-
-const eventLoop = new Gate(1);
-let sliceEndsAt = 0;
-
-/**
- * Lets timers and sockets run every few milliseconds, however many callers have work. `followUpMs` is for
- * what the work sets going, which the clock would show too late.
- */
-export function paced<T>(work: () => T, followUpMs = 0): Promise<T> {
-  return eventLoop.pass(async () => {
-    if (performance.now() > sliceEndsAt) {
-      await setImmediate();
-      sliceEndsAt = performance.now() + SLICE_MS;
-    }
-    sliceEndsAt -= followUpMs;
-    return work();
-  });
 }

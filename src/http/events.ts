@@ -1,5 +1,5 @@
 import type { HonoRequest } from "hono";
-import { paced } from "../core/gate.ts";
+import { paced } from "../core/pacer.ts";
 import type { ChangeEvent, ScopeOpts } from "../index.ts";
 import type { ApiSettings, Route } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { paced } from "../core/gate.ts";
+import { paced } from "../core/pacer.ts";
 import { type Encoded, keepLonger } from "./encoded.ts";
 
 const CHUNK_BYTES = 64 * 1024;

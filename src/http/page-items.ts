@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { DamagedApp } from "../apps/model/errors.ts";
 import { VISIBILITIES } from "../apps/model/lifecycle.ts";
 import { withoutDamaged } from "../apps/model/without-damaged.ts";
-import { paced } from "../core/gate.ts";
+import { paced } from "../core/pacer.ts";
 import type { AppSummary, AppVersion, ListQuery, ReadOpts, RegisteredApp, Registry } from "../index.ts";
 import { type Encoded, encodeItem } from "./encoded.ts";
 import { inlineIcons } from "./icons.ts";

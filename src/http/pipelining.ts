@@ -1,7 +1,7 @@
 // Node starts on every request that a client sends ahead on one connection, and holds each reply until its turn.
 import { ServerResponse } from "node:http";
 import type { Socket } from "node:net";
-import { paced } from "../core/gate.ts";
+import { paced } from "../core/pacer.ts";
 
 /** So many requests may wait on any connection, and more while fewer than `MAX_WAITING` do in all. */
 const ALLOWED_DEPTH = 16;

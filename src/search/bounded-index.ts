@@ -1,5 +1,5 @@
-import { paced } from "../core/gate.ts";
 import { ownCopy } from "../core/memory.ts";
+import { paced } from "../core/pacer.ts";
 import type { AppSummary, RegisteredApp } from "../index.ts";
 import { documentsOf, type SearchDocument } from "./documents.ts";
 import { Ranking } from "./ranking.ts";

@@ -9,7 +9,8 @@ import { appVersion } from "../../../dist/testing/fixtures.js";
 import { uniqueNamespace } from "../../support/shared-redis.ts";
 
 const random = new Random(1);
-const catalog = new Catalog(100);
+// Enough apps to outweigh what the runtime frees meanwhile, such as old bytecode.
+const catalog = new Catalog(400);
 const plainCode = codeOf({ ...catalog.cards[0], template: { actions: [], auth: [] } });
 let serial = 0;
 const unique = () => `k${(serial++).toString(36)}`;
