@@ -44,7 +44,8 @@ export function startNode(program: string | string[], options: NodeOptions = {})
   const args = typeof program === "string" ? ["--input-type=module", "--eval", program] : program;
   const child = spawn(process.execPath, args, {
     cwd: options.cwd ?? repositoryRoot,
-    env: { ...process.env, ...options.env },
+    // No test needs the machine's own certificates, and parsing them doubles the time that Node takes to start.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...options.env },
     timeout: options.timeoutMs ?? 60_000,
     killSignal: "SIGKILL",
   });

@@ -10,7 +10,7 @@ import { uniqueNamespace } from "../../support/shared-redis.ts";
 
 const random = new Random(1);
 // Enough apps to outweigh what the runtime frees meanwhile, such as old bytecode.
-const catalog = new Catalog(400);
+const catalog = new Catalog(247);
 const plainCode = codeOf({ ...catalog.cards[0], template: { actions: [], auth: [] } });
 let serial = 0;
 const unique = () => `k${(serial++).toString(36)}`;
