@@ -1,4 +1,4 @@
-import { type Card, codeOf, versionOf } from "../data/catalog.ts";
+import { codeOf, versionOf } from "../data/catalog.ts";
 import { PlainRedis } from "../rivals/plain-redis.ts";
 import { forEachConcurrently } from "./concurrent.ts";
 import type { Context } from "./context.ts";
@@ -6,12 +6,9 @@ import type { Context } from "./context.ts";
 export async function seedRegistry(context: Context): Promise<void> {
   const { store } = await context.replica({ cache: false });
   const withCode = new Set(context.catalog.workingSet);
-  const put = (card: Card) =>
-    store.putVersion({ version: versionOf(card), code: withCode.has(card) ? codeOf(card) : undefined });
-  const [first, ...rest] = context.catalog.cards;
-  // The first write loads the script. After it, one connection keeps the writes in order.
-  await put(first as Card);
-  await forEachConcurrently(rest, put);
+  // One by one: writes made at once may land in any order, and the suites rely on the order of recency.
+  for (const card of context.catalog.cards)
+    await store.putVersion({ version: versionOf(card), code: withCode.has(card) ? codeOf(card) : undefined });
 }
 
 export async function seedPlainRedis(context: Context): Promise<void> {

@@ -109,7 +109,7 @@ async function rareTerms({ catalog, random, settings }: Context, registry: Regis
   for (let tries = 0; terms.size < settings.scale.queries && tries < settings.scale.queries * 8; tries++) {
     const name = fold(random.pick(catalog.cards).displayName);
     const start = random.below(3);
-    const q = name.slice(start, start + 3 + random.below(6));
+    const q = name.slice(start, start + 3 + random.below(6)).trim();
     if (q.length >= 3 && !(await registry.listSummaries({ q, limit: RARE })).nextCursor) terms.add(q);
   }
   return [...terms].map((q) => ({ q }));

@@ -20,8 +20,8 @@ async function measure(context: Context, name: string): Promise<void> {
   const idleAndBusy = async () => {
     const idle = await loadDuring(redis, rounds * turnMs * 10);
     await writer.call("start");
-    // The first changes after a quiet spell are taken one by one.
-    await sleep(turnMs * 10);
+    // The first changes after a quiet spell are taken one by one, which lasts seconds with so many in one process.
+    await sleep(rounds * turnMs * 20);
     const busy = await loadDuring(redis, rounds * turnMs * 10);
     await writer.call("stop");
     return { idle, busy };
