@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { MAX_IDS_PER_QUERY, MAX_PAGE_SIZE, type Registry } from "hotshelf";
 import { Catalog } from "../data/catalog.ts";
 import type { Context, Replica } from "../harness/context.ts";
@@ -34,22 +35,23 @@ export async function run(context: Context): Promise<void> {
   const replica = started ?? (await context.replica());
   for (const [title, read] of Object.entries(heavyReads)) await measure(title, () => read(replica.registry));
 
-  await context.case("stalls, rebuild after a flush and a restore", async (name) => {
-    // To a replica, moving its namespace's keys aside is a flush, and moving them back a restore.
+  await context.case("stalls, rebuild after a restore", async (name) => {
+    // To a replica, an earlier tip and log in the place of the present ones are a restore.
     const redis = await context.redis();
-    const keys = await registryKeys(redis, context.namespace);
-    const rename = (from: string, to: string) =>
-      redis.multi(keys.map((key) => ["rename", key + from, key + to])).exec();
-    const expectApps = async (count: number) => {
-      await replica.registry.listSummaries({ limit: 1 }, { fresh: true });
-      assert.equal(replica.store.stats().apps, count);
+    const keys = (await registryKeys(redis, context.namespace)).filter((key) => /:(head|log)$/.test(key));
+    const moveOn = async () => {
+      for (const key of keys) await redis.copy(key, `${key}:earlier`);
+      for (const visibility of ["private", null] as const)
+        await replica.registry.setLifecycle(ids[0] as string, { visibility });
     };
-    const flushAndRestore = async () => {
-      await rename("", ":aside");
-      await expectApps(0).finally(() => rename(":aside", ""));
-      await expectApps(context.apps);
+    const restore = async () => {
+      const { rebuilds } = replica.store.stats();
+      await redis.multi(keys.map((key) => ["rename", `${key}:earlier`, key])).exec();
+      while (replica.store.stats().rebuilds === rebuilds) await sleep(10);
+      assert.equal(replica.store.stats().apps, context.apps);
     };
-    await reportStalls(context, name, MANY_APPS, flushAndRestore);
-    await context.profile(name, flushAndRestore);
+    await moveOn();
+    await reportStalls(context, name, MANY_APPS, restore);
+    await context.profile(name, () => moveOn().then(restore));
   });
 }
