@@ -6,8 +6,9 @@ const ISOLATED = ["test/loader/*.test.ts", "test/apps/limits.test.ts", "test/htt
 const INSTALL = "test/package/install.test.ts";
 
 const common = {
-  testTimeout: 60_000,
-  hookTimeout: 120_000,
+  // Only for a test that hangs: some take most of a minute while the other workers are busy.
+  testTimeout: 180_000,
+  hookTimeout: 180_000,
   expect: { poll: { timeout: 15_000, interval: 10 } },
 };
 

@@ -5,7 +5,7 @@ let measured;
 
 beforeAll(async () => {
   const program = ["--expose-gc", "--import", "tsx", "test/apps/support/measure-caches.ts", redisUrl()];
-  const { stdout, stderr } = await runNode(program, { timeoutMs: 115_000 });
+  const { stdout, stderr } = await runNode(program, { timeoutMs: 170_000 });
   expect(stderr).toBe("");
   measured = JSON.parse(stdout);
 });

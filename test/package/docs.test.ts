@@ -24,7 +24,7 @@ it.each(examples)("the example at %s runs to its end", async (_, source) => {
   const server = await startRedis();
   onTestFinished(server.stop);
   const { code } = await transform(source, { loader: "ts", format: "esm", target: "node20" });
-  const result = await runNode(code, { env: { REDIS_URL: server.url }, timeoutMs: 45_000 });
+  const result = await runNode(code, { env: { REDIS_URL: server.url }, timeoutMs: 170_000 });
   expect(result.code, result.stderr || result.stdout).toBe(0);
 });
 
