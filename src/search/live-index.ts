@@ -32,11 +32,13 @@ export class LiveIndex {
   readonly #onGrowth: () => void;
   readonly #stopped = new AbortController();
   readonly #update = new Mutex().coalesce(() => this.#updateNow());
-  // Invariant: every change that the index lacks is in `#changedIds`, or one of the three flags says so.
+  // Invariant: every change that the index lacks is in `#changedIds`, or one of the flags says so.
   #changedIds = new Set<string>();
   #needsScan = true;
   #isUpdating = false;
   #isWatching = false;
+  /** An update may have read part of a release that the watcher has yet to hear of. Only a later scan can tell. */
+  #isUnconfirmed = false;
 
   constructor(sources: IndexSources, scope: ScopeOpts, bounds: IndexBounds, onGrowth: () => void) {
     this.index = new BoundedIndex(bounds);
@@ -53,7 +55,10 @@ export class LiveIndex {
     if (!this.#isWatching) this.#watch();
     this.#needsScan ||= scan;
     // A release that lands during an update leaves part of itself in the index, until the next.
-    for (let round = 0; round < MAX_ROUNDS && this.#isBehind(); round++) await this.#update();
+    for (let round = 0; round < MAX_ROUNDS && this.#isBehind(); round++) {
+      this.#needsScan ||= this.#isUnconfirmed;
+      await this.#update();
+    }
   }
 
   /** A search that is waiting still gets its answer. */
@@ -62,7 +67,7 @@ export class LiveIndex {
   }
 
   #isBehind(): boolean {
-    return this.#needsScan || this.#isUpdating || this.#changedIds.size > 0;
+    return this.#needsScan || this.#isUpdating || this.#isUnconfirmed || this.#changedIds.size > 0;
   }
 
   #watch(): void {
@@ -92,6 +97,7 @@ export class LiveIndex {
     this.#isUpdating = true;
     const { ranking, cutShort } = this.index;
     const bytesBefore = ranking.bytes;
+    const hasHeard = ids.size > 0;
     try {
       if (needsScan) for (const id of await this.#idsThatDiffer()) ids.add(id);
       await this.#readAgain(ids);
@@ -102,6 +108,7 @@ export class LiveIndex {
       throw error;
     } finally {
       this.#isUpdating = false;
+      this.#isUnconfirmed = hasHeard || ranking.bytes !== bytesBefore || (this.#isUnconfirmed && !needsScan);
       if (needsScan || ranking.bytes > bytesBefore) this.#onGrowth();
     }
   }

@@ -1,11 +1,14 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { Redis } from "ioredis";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { createRegistry, RegistryError } from "../../src/index.ts";
+import { createRegistry, MemoryDataStore, RegistryError } from "../../src/index.ts";
+import { createSearch } from "../../src/search/index.ts";
 import { ACME, putMany, refused } from "../../src/testing/fixtures.ts";
 import { temporaryFolder, writeApp } from "../apps/support/folders.ts";
 import { connect, STORES } from "../apps/support/stores.ts";
+import { writePack } from "../releases/packs.ts";
 import { redisUrl, uniqueNamespace } from "../support/index.ts";
 import { idOf, manyActions, putApp, setUp } from "./support.ts";
 
@@ -157,4 +160,20 @@ it("close ends the watchers, a build under way and later searches", async () => 
   expect(await refused("unavailable", building)).toContain("closed");
   await refused("unavailable", search.find("sample"));
   expect((await watch.mock.results[0].value.next()).done).toBe(true);
+});
+
+it("a search sees a whole release, though its watcher has heard of only a part", async () => {
+  const registry = createRegistry({ store: new MemoryDataStore() });
+  const watch = registry.watch;
+  vi.spyOn(registry, "watch").mockImplementation(async function* (opts) {
+    for await (const change of watch(opts)) if (change.id !== "com.example.new") yield change;
+  });
+  const search = createSearch({ registry });
+  onTestFinished(() => search.close());
+  await registry.deploy(writePack({ old: { displayName: "Widget" } }));
+  const found = async () => (await search.find("widget", { kind: "app" })).items.map(({ id }) => id);
+  expect(await found()).toEqual(["com.example.old"]);
+  await registry.deploy(writePack({ new: { displayName: "Widget" } }));
+  await setTimeout(50);
+  expect(await found()).toEqual(["com.example.new"]);
 });
