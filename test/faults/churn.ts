@@ -86,7 +86,7 @@ for (let round = Math.max(0, rounds - LIVE_APPS); round < rounds; round++) await
 await unregister(real.id);
 const left = {};
 for (const key of await redis.keys("*")) {
-  if (/:(head|log|results)$/.test(key)) continue;
+  if (/:(head|log|results|history)$/.test(key)) continue;
   const size = (await redis.type(key)) === "hash" ? await redis.hlen(key) : await redis.zcard(key);
   left[key.split(":").at(-1)] = size - 1;
 }
