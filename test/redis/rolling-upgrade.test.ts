@@ -1,15 +1,12 @@
-import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { createEntryRegistry } from "../../src/entries/index.ts";
 import { createRegistry } from "../../src/index.ts";
 import { APP, FRESH, versionsOf } from "../../src/testing/fixtures.ts";
 import { client, entryIds, openApps, openEntryStore, server } from "../deployments/support.ts";
+import { readFixture } from "./format-fixtures.ts";
 
 // What eight writes of release 0.1.0 did to Redis, as its append-only file had them, with arguments in base64.
-const WRITES = JSON.parse(
-  gunzipSync(readFileSync(new URL("../fixtures/format-1-writes.json.gz", import.meta.url))).toString(),
-);
+const WRITES = readFixture("format-1-writes.json.gz");
 
 test("an upgraded replica follows what 0.1.0 writes, and goes on through the migration without a rebuild", async () => {
   const redis = await server();
